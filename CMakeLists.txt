@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.22)
+project(foveal VERSION 0.1.0 LANGUAGES C CXX)
+
+option(FOVEAL_BUILD_TESTS "Build the C++ tests and the examples" OFF)
+option(FOVEAL_BUILD_PYTHON "Build the Python package" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+
+add_subdirectory(src)
+if(FOVEAL_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

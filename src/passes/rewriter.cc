@@ -1,0 +1,55 @@
+#include "passes/rewriter.h"
+
+#include <unordered_map>
+
+namespace foveal {
+
+Program extract(const Program& source, std::span<const Id> inputs, std::span<const Id> outputs) {
+  Program target;
+  std::unordered_map<Id, Value> copies;
+  for (const Id id : inputs) copies[id] = target.input(source[id].type);
+  std::vector<Value> operands;
+  for (const Id id : dependencies(source, outputs, [&](Id id) { return copies.contains(id); })) {
+    if (copies.contains(id)) continue;
+    operands.clear();
+    for (const Id operand : source[id].operands) operands.push_back(copies.at(operand));
+    target.set_origin(source[id].origin);
+    copies[id] = target.add(source[id], operands);
+  }
+  operands.clear();
+  for (const Id id : outputs) operands.push_back(copies.at(id));
+  target.set_outputs(operands);
+  return target;
+}
+
+std::vector<int> count_uses(const Program& program) {
+  std::vector<int> uses(program.size());
+  for (const Id id : program.outputs()) ++uses[id];
+  for (Id id = program.size() - 1; id >= 0; --id) {
+    if (uses[id] == 0) continue;
+    for (const Id operand : program[id].operands) ++uses[operand];
+  }
+  return uses;
+}
+
+Program rewritten(const Program& source, Rewrite rewrite) {
+  const std::vector<int> uses = count_uses(source);
+  Program target;
+  std::vector<Value> copies(source.size());
+  for (const Id id : source.inputs()) copies[id] = target.input(source[id].type);
+  std::vector<Value> operands;
+  for (Id id = 0; id < source.size(); ++id) {
+    if (uses[id] == 0 || copies[id]) continue;
+    operands.clear();
+    for (const Id operand : source[id].operands) operands.push_back(copies[operand]);
+    target.set_origin(source[id].origin);
+    const Value replacement = rewrite(target, id, operands);
+    copies[id] = replacement ? replacement : rebuild(target, source[id], operands);
+  }
+  operands.clear();
+  for (const Id id : source.outputs()) operands.push_back(copies[id]);
+  target.set_outputs(operands);
+  return target;
+}
+
+}  // namespace foveal
