@@ -1,0 +1,46 @@
+#include "formats/onnx/operator_table.h"
+
+#include <algorithm>
+#include <array>
+
+#include "formats/onnx/operators/families.h"
+
+namespace foveal::onnx {
+namespace {
+
+struct Domain {
+  std::string_view name;
+  int newest_version;
+};
+constexpr Domain standard{"", 29};
+constexpr Domain machine_learning{"ai.onnx.ml", 5};
+constexpr Domain microsoft{"com.microsoft", 1};
+
+struct Family {
+  const Domain* domain;
+  std::span<const Operator> (*operators)();
+};
+constexpr std::array families{
+    Family{&standard, elementwise_operators},
+};
+
+}  // namespace
+
+const Operator* find_operator(std::string_view domain, std::string_view name) {
+  for (const Family& family : families) {
+    if (family.domain->name != domain) continue;
+    const std::span<const Operator> operators = family.operators();
+    const auto found = std::ranges::find(operators, name, &Operator::name);
+    if (found != operators.end()) return &*found;
+  }
+  return nullptr;
+}
+
+std::optional<int> newest_version(std::string_view domain) {
+  for (const Family& family : families) {
+    if (family.domain->name == domain) return family.domain->newest_version;
+  }
+  return {};
+}
+
+}  // namespace foveal::onnx

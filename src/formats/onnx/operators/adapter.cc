@@ -1,0 +1,89 @@
+#include "formats/onnx/operators/adapter.h"
+
+#include <algorithm>
+
+namespace foveal::onnx {
+namespace {
+
+enum class AutoPad : uint8_t { given, none, more_at_end, more_at_start };
+
+Tensor fetch_scalar(Value scalar) {
+  require(scalar.size() == 1, "expected one number, got {}", scalar.type());
+  return scalar.fetch();
+}
+
+Dims attribute_of_size(const NodeContext& node, std::string_view name, int size, int64_t fallback) {
+  const Dims values = node.dims(name);
+  if (values.empty()) return Dims::filled(size, fallback);
+  require(values.size() == size, "attribute '{}': expected {} values, got {}", name, size, values);
+  return values;
+}
+
+}  // namespace
+
+Dims fetch_dims(Value list) {
+  require(list.size() <= limits::rank, "expected at most {} integers, got {}", limits::rank,
+          list.type());
+  return Dims(list.fetch().to_ints());
+}
+
+int64_t fetch_integer(Value scalar) { return fetch_scalar(scalar).to_ints().front(); }
+double fetch_number(Value scalar) { return fetch_scalar(scalar).to_doubles().front(); }
+
+std::optional<Dims> dims_from(const NodeContext& node, std::string_view name, int index) {
+  if (node.has(name)) return node.dims(name);
+  if (const Value list = node.optional(index)) return fetch_dims(list);
+  return {};
+}
+
+DType dtype_attribute(const NodeContext& node, std::string_view name, DType fallback) {
+  if (!node.has(name)) return fallback;
+  const int64_t number = node.get<int64_t>(name);
+  const std::optional<DType> dtype = dtype_from_number(number);
+  require(dtype.has_value(), "attribute '{}': unknown element type {}", name, number);
+  return *dtype;
+}
+
+Window window_of(const NodeContext& node, const Shape& spatial, const Shape& kernel) {
+  const int rank = spatial.size();
+  require(kernel.size() == rank, "expected a kernel with {} axes, got {}", rank, kernel);
+  const Dims strides = attribute_of_size(node, "strides", rank, 1);
+  const Dims dilations = attribute_of_size(node, "dilations", rank, 1);
+  const Dims pads = attribute_of_size(node, "pads", 2 * rank, 0);
+  const auto auto_pad = choice<AutoPad>(node, "auto_pad",
+                                        {{"NOTSET", AutoPad::given},
+                                         {"", AutoPad::given},
+                                         {"VALID", AutoPad::none},
+                                         {"SAME_UPPER", AutoPad::more_at_end},
+                                         {"SAME_LOWER", AutoPad::more_at_start}});
+  Window window;
+  window.reserve(rank);
+  for (int axis = 0; axis < rank; ++axis) {
+    WindowAxis& along = window.emplace_back(
+        WindowAxis{kernel[axis], strides[axis], dilations[axis], pads[axis], pads[rank + axis]});
+    along.positions(spatial[axis]);
+    if (auto_pad == AutoPad::given) continue;
+    const int64_t last_start = (ceil_div(spatial[axis], along.stride) - 1) * along.stride;
+    const int64_t total = auto_pad == AutoPad::none
+                              ? 0
+                              : std::max<int64_t>(last_start + along.span() - spatial[axis], 0);
+    along.pad_low = auto_pad == AutoPad::more_at_start ? total - total / 2 : total / 2;
+    along.pad_high = total - along.pad_low;
+  }
+  return window;
+}
+
+Shape spatial_shape(Value channels_first) {
+  require(channels_first.rank() >= 2, "expected [N, C, ...], got {}", channels_first.shape());
+  return channels_first.shape().slice(2, channels_first.rank());
+}
+
+Value window_first(Value weights) {
+  return transpose(weights, Dims::range(2, weights.rank()) + Dims{1, 0});
+}
+
+Value per_channel(Value values, int rank) {
+  return reshape(values, Shape{values.size()} + Dims::filled(std::max(rank - 2, 0), 1));
+}
+
+}  // namespace foveal::onnx

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "formats/onnx/operators/families.h"
+#include "ir/primitives.h"
+
+/// What the adapters from ONNX nodes to operators share.
+namespace foveal::onnx {
+
+/// The numbers of an integer tensor, such as a shape or a list of axes. It is fetched.
+Dims fetch_dims(Value list);
+/// The number of a tensor with one element. It is fetched.
+int64_t fetch_integer(Value scalar);
+double fetch_number(Value scalar);
+
+/// A list that moved from the attribute `name` to input `index` at some opset; nothing if the node
+/// has neither.
+std::optional<Dims> dims_from(const NodeContext& node, std::string_view name, int index);
+
+/// The element type that an attribute gives by its number.
+DType dtype_attribute(const NodeContext& node, std::string_view name, DType fallback);
+
+/// The value that the text attribute `name` picks. The first of `choices` is the default.
+template <class T>
+T choice(const NodeContext& node, std::string_view name,
+         std::initializer_list<std::pair<std::string_view, T>> choices) {
+  const std::string_view text = node.text(name, choices.begin()->first);
+  for (const auto& [key, value] : choices) {
+    if (key == text) return value;
+  }
+  fail("attribute '{}': unknown value '{}'", name, text);
+}
+
+/// The window of a convolution or pool of size `kernel` over the extents `spatial`, by the
+/// attributes strides, dilations, pads and auto_pad.
+Window window_of(const NodeContext& node, const Shape& spatial, const Shape& kernel);
+
+/// The extents after N and C of [N, C, spatial...].
+Shape spatial_shape(Value channels_first);
+
+/// Convolution weights [K, C / groups, window...] as [window..., C / groups, K].
+Value window_first(Value weights);
+
+/// A vector of C values, shaped to broadcast over [N, C, spatial...] of `rank` axes.
+Value per_channel(Value values, int rank);
+
+}  // namespace foveal::onnx
