@@ -1,0 +1,1 @@
+"""Benchmarks of Foveal beside other runtimes. Run `python -m bench --help`."""

@@ -1,0 +1,1 @@
+"""Scripts that set up, demonstrate and check the project."""
