@@ -1,0 +1,93 @@
+"""Races Foveal against other runtimes, prints the tables and judges the project's targets."""
+
+import argparse
+import datetime
+import os
+import platform
+import re
+import sys
+from pathlib import Path
+
+from bench import measures, tables, zoo
+from bench.engines import TITLES
+from bench.measures import Heat
+from bench.results import DEFAULT_PATH, Results
+
+MEASURES = ("latency", "startup", "cached", "avx2", "idle", "size")
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="python -m bench",
+        description=__doc__,
+        epilog="With no groups or models, latency covers all the timed groups, and startup (time "
+        "and memory) and cached cover the suite. With either, only latency is measured unless "
+        "--measures says otherwise. The exit status is 1 if Foveal fails on a model.",
+    )
+    add = parser.add_argument
+    add("-g", "--groups", nargs="+", choices=zoo.GROUPS, default=[])
+    add("-m", "--models", nargs="+", choices=zoo.NAMES, default=[], metavar="NAME")
+    add("-e", "--engines", nargs="+", choices=TITLES, default=list(TITLES))
+    add("-t", "--threads", nargs="+", type=positive, default=[1, 2], metavar="N")
+    add("--measures", nargs="+", choices=MEASURES)
+    add("--rounds", type=positive, default=5, help="turns that each engine takes on each model")
+    add("--library", type=Path, default=zoo.ROOT / "build" / "release" / "libfoveal.so")
+    add("-o", "--output", type=Path, default=DEFAULT_PATH, help="the JSON file to write")
+    return parser.parse_args()
+
+
+def describe_machine() -> dict[str, str]:
+    name = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    cores = len(os.sched_getaffinity(0))
+    return {
+        "CPU": f"{name[1] if name else platform.machine()}, {cores} cores",
+        "Date": datetime.date.today().isoformat(),
+    }
+
+
+def measure(args: argparse.Namespace) -> Results:
+    results = Results(describe_machine())
+    chosen = list(dict.fromkeys([*zoo.members(args.groups), *args.models]))
+    wanted = args.measures or (["latency"] if chosen else MEASURES)
+
+    def heat(what: str, model: str, threads: int = max(args.threads)) -> Heat:
+        print(f"{what}: {model}, threads={threads}", file=sys.stderr)
+        return Heat(results, model, threads, args.engines)
+
+    if "latency" in wanted:
+        for model in zoo.prepare(chosen or zoo.members(zoo.TIMED_GROUPS)):
+            for threads in args.threads:
+                measures.latency(heat("latency", model, threads), args.rounds)
+    for what, take in (("startup", measures.startup), ("cached", measures.cached_startup)):
+        if what in wanted:
+            for model in zoo.prepare(chosen or zoo.GROUPS["suite"]):
+                take(heat(what, model))
+    if "idle" in wanted:
+        zoo.prepare([measures.IDLE_MODEL])
+        measures.idle_core_share(heat("idle", measures.IDLE_MODEL))
+    if "foveal" in args.engines:
+        if "avx2" in wanted and platform.machine() == "x86_64":
+            models = [model for model in measures.AVX2_MODELS if model in chosen or not chosen]
+            measures.avx2_peak_share(results, zoo.prepare(models), args.rounds)
+        if "size" in wanted:
+            measures.library_size(results, args.library)
+    return results
+
+
+def main() -> int:
+    args = parse_arguments()
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # NumPy's own threads spin in a fresh process.
+    results = measure(args)
+    results.save(args.output)
+    print("\n\n".join(filter(None, tables.sections(results).values())))
+    return int(any(r.engine == "foveal" and r.value is None for r in results.readings))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,62 @@
+"""What a benchmark run found, and its JSON form."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum, auto
+from pathlib import Path
+from typing import Self
+
+from bench.zoo import ROOT
+from tools.files import atomic
+
+DEFAULT_PATH = ROOT / "build" / "bench.json"
+
+
+class Measure(StrEnum):
+    LATENCY = auto()  # Seconds.
+    FIRST_RESULT = auto()  # Seconds.
+    FIRST_RESULT_CACHED = auto()  # Seconds.
+    MEMORY = auto()  # Bytes.
+    AVX2_PEAK_SHARE = auto()
+    IDLE_CORE_SHARE = auto()
+    LIBRARY_SIZE = auto()  # Bytes.
+
+
+@dataclass(frozen=True)
+class Reading:
+    measure: Measure
+    model: str
+    engine: str
+    threads: int
+    value: float | None = None
+    problem: str | None = None  # Why there is no value.
+
+
+@dataclass
+class Results:
+    setup: dict[str, str] = field(default_factory=dict)
+    readings: list[Reading] = field(default_factory=list)
+
+    def select(self, measure: Measure, threads: int | None = None) -> list[Reading]:
+        return [r for r in self.readings if r.measure == measure and threads in (None, r.threads)]
+
+    def thread_counts(self, measure: Measure) -> list[int]:
+        return sorted({reading.threads for reading in self.select(measure)})
+
+    def values(
+        self, measure: Measure, threads: int | None = None
+    ) -> dict[str, dict[str, float | None]]:
+        """The values by model and then by engine, with None for an engine that failed."""
+        table: dict[str, dict[str, float | None]] = {}
+        for reading in self.select(measure, threads):
+            table.setdefault(reading.model, {})[reading.engine] = reading.value
+        return table
+
+    def save(self, path: Path) -> None:
+        with atomic(path) as scratch:
+            scratch.write_text(json.dumps(asdict(self), indent=1) + "\n")
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        data = json.loads(path.read_text())
+        return cls(data["setup"], [Reading(**reading) for reading in data["readings"]])
