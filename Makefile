@@ -1,0 +1,88 @@
+# Each target installs what it needs: system packages with apt-get, Python packages under build/.
+
+PYTHON ?= python3
+ARGS ?=
+
+VENV := build/venv
+BENCH_VENV := build/bench-venv
+WITH_FOVEAL := PYTHONPATH=build/release/python
+C_SOURCES = $(shell git ls-files '*.c' '*.cc' '*.cpp' '*.h' '*.hpp')
+
+.PHONY: help build demo test sanitize lint format bench bench-report check-models \
+        packages lint-packages
+# Two package managers or two builds must not run at once. Ninja uses every core by itself.
+.NOTPARALLEL:
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "%-14s%s\n", $$1, $$2 }'
+
+build: build/release/build.ninja ## Build the library, the command and the Python package
+	cmake --build --preset release
+
+demo: build ## Classify a photo with a pretrained ResNet-18
+	@$(VENV)/bin/python -m tools.demo
+
+test: build $(VENV)/test.installed ## Run the C++ and Python tests; ARGS go to pytest
+	ctest --preset release
+	$(WITH_FOVEAL) $(VENV)/bin/python -m pytest tests/python $(ARGS)
+
+sanitize: packages ## Run the C++ tests under ASan and UBSan
+	cmake --preset sanitize
+	cmake --build --preset sanitize
+	ctest --preset sanitize
+
+lint: build lint-packages $(VENV)/lint.installed ## Check formatting, lints and types
+	@clang-format-19 --dry-run --Werror $(C_SOURCES)
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/mypy
+	run-clang-tidy-19 -quiet -p build/release -extra-arg=-Wno-unknown-warning-option \
+	  '^(?!.*/build/(venv|release)/)'
+
+format: lint-packages $(VENV)/lint.installed ## Format the sources
+	@clang-format-19 -i $(C_SOURCES)
+	$(VENV)/bin/ruff check --fix-only
+	$(VENV)/bin/ruff format
+
+bench: build $(BENCH_VENV)/bench.installed ## Race other runtimes; ARGS=--help lists the options
+	$(WITH_FOVEAL) $(BENCH_VENV)/bin/python -m bench $(ARGS)
+
+bench-report: $(BENCH_VENV)/bench.installed ## Write the last race into docs/performance.md
+	$(BENCH_VENV)/bin/python -m bench.report $(ARGS)
+
+check-models: build $(BENCH_VENV)/bench.installed ## Compare large models with ONNX Runtime
+	$(WITH_FOVEAL) $(BENCH_VENV)/bin/python -m bench.check $(ARGS)
+
+packages:
+	@tools/install-packages $$(cat requirements/debian.txt)
+
+lint-packages:
+	@tools/install-packages clang-format-19 clang-tidy-19
+
+build/release/build.ninja: CMakePresets.json $(VENV)/demo.installed | packages
+	cmake --preset release -DPython_EXECUTABLE="$(CURDIR)/$(VENV)/bin/python"
+	@touch $@
+
+$(VENV)/pyvenv.cfg $(BENCH_VENV)/pyvenv.cfg: | packages
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Foveal needs Python 3.11 \
+	or later: name one with PYTHON=")'
+	$(PYTHON) -m venv $(@D)
+
+define pip_install
+@echo "Installing $< into $(@D)" >&2
+@$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+@touch $@
+endef
+
+$(VENV)/demo.installed: requirements/demo.txt $(VENV)/pyvenv.cfg
+	$(pip_install)
+
+$(VENV)/test.installed: requirements/test.txt $(VENV)/demo.installed
+	$(pip_install)
+
+$(VENV)/lint.installed: requirements/lint.txt $(VENV)/test.installed
+	$(pip_install)
+
+$(BENCH_VENV)/bench.installed: requirements/bench.txt requirements/test.txt requirements/demo.txt \
+                               $(BENCH_VENV)/pyvenv.cfg
+	$(pip_install)

@@ -1,0 +1,52 @@
+"""`make demo` recognises a cat, needs the model hub only once, and says so when that is away."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tools import demo, photos
+from tools.reference import open_session, run_session
+
+ROOT = Path(__file__).parents[2]
+CATS = ("tabby", "tiger cat", "Egyptian cat")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    try:
+        demo.prepare(folder)
+    except demo.DownloadError as error:
+        pytest.skip(str(error))
+    return folder
+
+
+def run_offline(folder, tmp_path):
+    env = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
+    command = [sys.executable, "-m", "tools.demo", "--folder", folder]
+    return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
+
+
+def test_onnx_runtime_sees_a_cat_with_the_converted_weights(folder):
+    model, labels = demo.prepare(folder)
+    feed = {"image": photos.photo_batch([photos.CAT], (224, 224))}
+    best = run_session(open_session(model), feed)["logits"].argmax()
+    assert labels.read_text().splitlines()[best].startswith(CATS)
+
+
+def test_a_second_run_sees_a_cat_without_the_hub(folder, tmp_path):
+    result = run_offline(folder, tmp_path)
+    assert result.returncode == 0, result.stderr
+    labels = (folder / "labels.txt").read_text().splitlines()
+    printed = [label for line in result.stdout.splitlines() for label in labels if label in line]
+    assert printed[0].startswith(CATS)
+
+
+def test_a_first_run_without_the_hub_names_what_is_missing(tmp_path):
+    result = run_offline(tmp_path / "demo", tmp_path)
+    assert result.returncode == 1
+    assert "cannot download model.safetensors of timm/resnet18.a1_in1k" in result.stderr
+    assert "Traceback" not in result.stderr
