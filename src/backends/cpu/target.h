@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace foveal::cpu {
+
+enum class InstructionSet : uint8_t { baseline, avx2, avx512 };
+
+/// What kernel choice needs to know about this CPU.
+struct Target {
+  InstructionSet instruction_set;
+  int64_t lanes;  ///< Floats in a vector.
+  int64_t l2_bytes;
+  /// Additions run on pipes of their own, and there are registers enough to keep those busy.
+  bool has_spare_adders;
+};
+
+/// The best instruction set of this CPU, or the lower one that FOVEAL_CPU_TARGET names.
+const Target& target();
+std::string_view target_name();
+
+}  // namespace foveal::cpu
