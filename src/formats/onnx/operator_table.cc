@@ -21,7 +21,13 @@ struct Family {
   std::span<const Operator> (*operators)();
 };
 constexpr std::array families{
-    Family{&standard, elementwise_operators},
+    Family{&standard, activation_operators},   Family{&standard, cast_operators},
+    Family{&standard, control_flow_operators}, Family{&standard, elementwise_operators},
+    Family{&standard, indexing_operators},     Family{&standard, linear_operators},
+    Family{&standard, movement_operators},     Family{&standard, normalization_operators},
+    Family{&standard, pooling_operators},      Family{&standard, reduction_operators},
+    Family{&standard, resize_operators},       Family{&standard, sequence_operators},
+    Family{&standard, shape_operators},
 };
 
 }  // namespace

@@ -5,18 +5,9 @@
 namespace foveal::onnx {
 namespace {
 
-enum class AutoPad : uint8_t { given, none, more_at_end, more_at_start };
-
 Tensor fetch_scalar(Value scalar) {
   require(scalar.size() == 1, "expected one number, got {}", scalar.type());
   return scalar.fetch();
-}
-
-Dims attribute_of_size(const NodeContext& node, std::string_view name, int size, int64_t fallback) {
-  const Dims values = node.dims(name);
-  if (values.empty()) return Dims::filled(size, fallback);
-  require(values.size() == size, "attribute '{}': expected {} values, got {}", name, size, values);
-  return values;
 }
 
 }  // namespace
@@ -30,9 +21,21 @@ Dims fetch_dims(Value list) {
 int64_t fetch_integer(Value scalar) { return fetch_scalar(scalar).to_ints().front(); }
 double fetch_number(Value scalar) { return fetch_scalar(scalar).to_doubles().front(); }
 
+Value tensor_of(const Item& item) {
+  require(std::holds_alternative<Value>(item), "expected a tensor from the subgraph");
+  return std::get<Value>(item);
+}
+
 std::optional<Dims> dims_from(const NodeContext& node, std::string_view name, int index) {
   if (node.has(name)) return node.dims(name);
   if (const Value list = node.optional(index)) return fetch_dims(list);
+  return {};
+}
+
+std::optional<std::vector<int64_t>> integers_from(const NodeContext& node, std::string_view name,
+                                                  int index) {
+  if (node.has(name)) return node.get<std::vector<int64_t>>(name);
+  if (const Value list = node.optional(index)) return list.fetch().to_ints();
   return {};
 }
 
@@ -44,18 +47,29 @@ DType dtype_attribute(const NodeContext& node, std::string_view name, DType fall
   return *dtype;
 }
 
+AutoPad auto_pad_of(const NodeContext& node) {
+  return choice<AutoPad>(node, "auto_pad",
+                         {{"NOTSET", AutoPad::given},
+                          {"", AutoPad::given},
+                          {"VALID", AutoPad::none},
+                          {"SAME_UPPER", AutoPad::more_at_end},
+                          {"SAME_LOWER", AutoPad::more_at_start}});
+}
+
+Dims attribute_of_size(const NodeContext& node, std::string_view name, int size, int64_t fallback) {
+  const Dims values = node.dims(name);
+  if (values.empty()) return Dims::filled(size, fallback);
+  require(values.size() == size, "attribute '{}': expected {} values, got {}", name, size, values);
+  return values;
+}
+
 Window window_of(const NodeContext& node, const Shape& spatial, const Shape& kernel) {
   const int rank = spatial.size();
   require(kernel.size() == rank, "expected a kernel with {} axes, got {}", rank, kernel);
   const Dims strides = attribute_of_size(node, "strides", rank, 1);
   const Dims dilations = attribute_of_size(node, "dilations", rank, 1);
   const Dims pads = attribute_of_size(node, "pads", 2 * rank, 0);
-  const auto auto_pad = choice<AutoPad>(node, "auto_pad",
-                                        {{"NOTSET", AutoPad::given},
-                                         {"", AutoPad::given},
-                                         {"VALID", AutoPad::none},
-                                         {"SAME_UPPER", AutoPad::more_at_end},
-                                         {"SAME_LOWER", AutoPad::more_at_start}});
+  const AutoPad auto_pad = auto_pad_of(node);
   Window window;
   window.reserve(rank);
   for (int axis = 0; axis < rank; ++axis) {

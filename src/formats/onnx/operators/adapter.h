@@ -16,9 +16,15 @@ Dims fetch_dims(Value list);
 int64_t fetch_integer(Value scalar);
 double fetch_number(Value scalar);
 
+/// An output of a subgraph that must be a tensor.
+Value tensor_of(const Item& item);
+
 /// A list that moved from the attribute `name` to input `index` at some opset; nothing if the node
 /// has neither.
 std::optional<Dims> dims_from(const NodeContext& node, std::string_view name, int index);
+/// The same for a list that may be longer than a shape.
+std::optional<std::vector<int64_t>> integers_from(const NodeContext& node, std::string_view name,
+                                                  int index);
 
 /// The element type that an attribute gives by its number.
 DType dtype_attribute(const NodeContext& node, std::string_view name, DType fallback);
@@ -33,6 +39,18 @@ T choice(const NodeContext& node, std::string_view name,
   }
   fail("attribute '{}': unknown value '{}'", name, text);
 }
+
+/// An adapter for an operator of one tensor and no attributes.
+template <Value (*function)(Value)>
+Results of_input(const NodeContext& node) {
+  return function(node.input(0));
+}
+
+enum class AutoPad : uint8_t { given, none, more_at_end, more_at_start };
+AutoPad auto_pad_of(const NodeContext& node);
+
+/// An attribute with `size` integers, which are all `fallback` if it is left out.
+Dims attribute_of_size(const NodeContext& node, std::string_view name, int size, int64_t fallback);
 
 /// The window of a convolution or pool of size `kernel` over the extents `spatial`, by the
 /// attributes strides, dilations, pads and auto_pad.

@@ -7,6 +7,18 @@
 /// One table for each file in this folder. operator_table.cc gives each its domain.
 namespace foveal::onnx {
 
+std::span<const Operator> activation_operators();
+std::span<const Operator> cast_operators();
+std::span<const Operator> control_flow_operators();
 std::span<const Operator> elementwise_operators();
+std::span<const Operator> indexing_operators();
+std::span<const Operator> linear_operators();
+std::span<const Operator> movement_operators();
+std::span<const Operator> normalization_operators();
+std::span<const Operator> pooling_operators();
+std::span<const Operator> reduction_operators();
+std::span<const Operator> resize_operators();
+std::span<const Operator> sequence_operators();
+std::span<const Operator> shape_operators();
 
 }  // namespace foveal::onnx

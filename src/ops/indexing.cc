@@ -1,0 +1,174 @@
+#include "ops/indexing.h"
+
+#include "ops/elementwise.h"
+#include "ops/movement.h"
+
+namespace foveal::ops {
+namespace {
+
+Value flat(Value x) { return reshape(x, {x.size()}); }
+
+Value times(Value positions, int64_t stride) {
+  return stride == 1 ? positions : positions * static_cast<double>(stride);
+}
+
+/// Indices counted from the start. Looking them up checks them, which a sum of offsets would not.
+Value checked(Value indices, int64_t extent) {
+  return gather(iota(indices.program(), extent), indices, 0);
+}
+
+/// Where in the flattened `x` the elements lie that `gather_elements` reads.
+Value element_offsets(Value x, Value indices, int64_t axis) {
+  const int along = checked_axis(axis, x.rank());
+  require(indices.rank() == x.rank(), "expected indices of rank {}, got {}", x.rank(),
+          indices.shape());
+  const Dims strides = row_major_strides(x.shape());
+  Value offsets = times(checked(indices, x.dim(along)), strides[along]);
+  for (int other = 0; other < x.rank(); ++other) {
+    const int64_t count = indices.dim(other);
+    if (other == along) continue;
+    require(count <= x.dim(other), "indices {} do not fit within {}", indices.shape(), x.shape());
+    if (count == 1) continue;
+    offsets = offsets + times(positions(x.program(), count, other, x.rank()), strides[other]);
+  }
+  return offsets;
+}
+
+/// `x` with its indexed axes merged into one, and the row of it for each tuple of coordinates.
+struct Rows {
+  Value table;
+  Value indices;
+};
+
+Rows indexed_rows(Value x, Value tuples, int64_t batch_axes) {
+  require(batch_axes >= 0 && batch_axes < tuples.rank() && batch_axes + tuples.dim(-1) <= x.rank(),
+          "indices {} with {} batch axes do not fit {}", tuples.shape(), batch_axes, x.shape());
+  const int batch = static_cast<int>(batch_axes);
+  const int end = batch + static_cast<int>(tuples.dim(-1));
+  require(tuples.shape().slice(0, batch) == x.shape().slice(0, batch),
+          "expected the same {} batch axes, got {} and {}", batch, x.shape(), tuples.shape());
+  const Shape shape = tuples.shape().slice(0, tuples.rank() - 1);
+  const Shape indexed = x.shape().slice(0, end);
+  const Dims strides = row_major_strides(indexed);
+  Value rows = end == 0 ? zeros(x.program(), {DType::i64, shape}) : Value();
+  for (int axis = 0; axis < end; ++axis) {
+    const Value coordinates = axis < batch ? positions(x.program(), x.dim(axis), axis, shape.size())
+                                           : checked(take(tuples, -1, axis - batch), x.dim(axis));
+    const Value offsets = times(coordinates, strides[axis]);
+    rows = rows ? rows + offsets : offsets;
+  }
+  return {reshape(x, Shape{indexed.product()} + x.shape().slice(end, x.rank())),
+          broadcast(rows, shape)};
+}
+
+Value scatter_mean(Value x, Value rows, Value updates) {
+  const DType wide = is_float(x.dtype())       ? DType::f64
+                     : x.dtype() == DType::u64 ? DType::u64
+                                               : DType::i64;
+  const auto ones = [&](Value like) {
+    return full(x.program(), {wide, Dims::filled(x.rank(), 1).with(0, like.dim(0))}, 1);
+  };
+  const Value counts = scatter(ones(x), rows, ones(updates), ScalarFn::add);
+  // Each term is divided first, so that the sum cannot overflow.
+  const auto sum_of = [&](Value (*part)(Value, Value)) {
+    const Value own = part(cast(x, wide), counts);
+    return scatter(own, rows, part(cast(updates, wide), gather(counts, rows, 0)), ScalarFn::add);
+  };
+  if (is_float(wide)) return cast(sum_of([](Value a, Value b) { return a / b; }), x.dtype());
+  const Value quotients = sum_of(floor_div);
+  return cast(quotients + sum_of(mod) / counts, x.dtype());
+}
+
+Value scatter_rows(Value x, Value rows, Value updates, ScatterMode mode) {
+  const bool is_logic = x.dtype() == DType::boolean;
+  switch (mode) {
+    case ScatterMode::add:
+      return scatter(x, rows, updates, is_logic ? ScalarFn::max : ScalarFn::add);
+    case ScatterMode::mul: return scatter(x, rows, updates, ScalarFn::mul);
+    case ScatterMode::max: return scatter(x, rows, updates, ScalarFn::max);
+    case ScatterMode::min: return scatter(x, rows, updates, ScalarFn::min);
+    case ScatterMode::mean: return scatter_mean(x, rows, updates);
+    default: return scatter(x, rows, updates);
+  }
+}
+
+void require_updates(Value updates, const Shape& expected) {
+  require(updates.shape() == expected, "expected updates of shape {}, got {}", expected,
+          updates.shape());
+}
+
+Value merge_leading_axes(Value x) {
+  return reshape(x, Shape{x.dim(0) * x.dim(1)} + x.shape().slice(2, x.rank()));
+}
+
+}  // namespace
+
+Value gather_elements(Value x, Value indices, int64_t axis) {
+  return gather(flat(x), element_offsets(x, indices, axis), 0);
+}
+
+Value gather_nd(Value x, Value indices, int64_t batch_axes) {
+  const Rows rows = indexed_rows(x, indices, batch_axes);
+  return gather(rows.table, rows.indices, 0);
+}
+
+Value scatter_elements(Value x, Value indices, Value updates, int64_t axis, ScatterMode mode) {
+  require_updates(updates, indices.shape());
+  const Value offsets = flat(element_offsets(x, indices, axis));
+  return reshape(scatter_rows(flat(x), offsets, flat(updates), mode), x.shape());
+}
+
+Value scatter_nd(Value x, Value indices, Value updates, ScatterMode mode) {
+  const Rows rows = indexed_rows(x, indices, 0);
+  const Shape row = rows.table.shape().slice(1, rows.table.rank());
+  require_updates(updates, rows.indices.shape() + row);
+  const Value listed = reshape(updates, Shape{rows.indices.size()} + row);
+  return reshape(scatter_rows(rows.table, flat(rows.indices), listed, mode), x.shape());
+}
+
+Value scatter_runs(Value cache, Value update, Value starts, int64_t axis, bool circular) {
+  const int along = checked_axis(axis, cache.rank());
+  require(along > 0, "axis 0 is the batch, and cannot be scattered along");
+  require_updates(update, cache.shape().with(along, update.dim(along)));
+  const int64_t batch = cache.dim(0);
+  const int64_t extent = cache.dim(along);
+  Program& program = cache.program();
+  const Value steps = iota(program, update.dim(along));
+  const Value wanted = reshape(cast(starts, DType::i64), {batch, 1}) + steps;
+  const Value places = circular ? mod(wanted, scalar_like(wanted, static_cast<double>(extent)))
+                                : checked(wanted, extent);
+  const Value rows = places + times(positions(program, batch, 0, 2), extent);
+  const Value table = move_axis(cache, along, 1);
+  const Value runs = merge_leading_axes(move_axis(update, along, 1));
+  const Value filled = scatter(merge_leading_axes(table), flat(rows), runs);
+  return move_axis(reshape(filled, table.shape()), 1, along);
+}
+
+Value one_hot(Value indices, int64_t depth, int64_t axis, Value on, Value off) {
+  const int rank = indices.rank() + 1;
+  const Value classes = positions(indices.program(), depth, checked_axis(axis, rank), rank);
+  return select(equal(unsqueeze(cast(indices, DType::i64), {axis}), classes), on, off);
+}
+
+Value triangle(Value x, Value k, bool upper) {
+  require(x.rank() >= 2, "expected a matrix or a stack of them, got {}", x.shape());
+  Program& program = x.program();
+  const Value rows = positions(program, x.dim(-2), 0, 2);
+  const Value diagonals = iota(program, x.dim(-1)) - rows;
+  const Value edge = reshape(cast(k, DType::i64), {});
+  const Value is_kept = upper ? diagonals >= edge : diagonals <= edge;
+  return select(is_kept, x, zeros(program, {x.dtype(), {}}));
+}
+
+Value reverse_sequence(Value x, Value lengths) {
+  require(x.rank() >= 2 && lengths.shape() == Shape{x.dim(1)},
+          "expected [time, batch, ...] and a length for each of the batch, got {} and {}",
+          x.shape(), lengths.shape());
+  const Value steps = positions(x.program(), x.dim(0), 0, 2);
+  const Value ends = cast(lengths, DType::i64);
+  const Value sources = checked(where(steps < ends, ends - 1 - steps, steps), x.dim(0));
+  const Value batch = iota(x.program(), x.dim(1));
+  return gather(merge_leading_axes(x), times(sources, x.dim(1)) + batch, 0);
+}
+
+}  // namespace foveal::ops

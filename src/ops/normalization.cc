@@ -1,0 +1,92 @@
+#include "ops/normalization.h"
+
+#include "ops/composites.h"
+#include "ops/elementwise.h"
+#include "ops/movement.h"
+#include "ops/reductions.h"
+
+namespace foveal::ops {
+namespace {
+
+Value parameter_of(Value x, Value parameter) {
+  require(broadcast_shapes(x.shape(), parameter.shape()) == x.shape(),
+          "a parameter of shape {} does not broadcast to {}", parameter.shape(), x.shape());
+  return cast(parameter, x.dtype());
+}
+
+Value scale_and_shift(Value x, Value scale, Value bias) {
+  const Value scaled = x * parameter_of(x, scale);
+  return bias ? scaled + parameter_of(x, bias) : scaled;
+}
+
+}  // namespace
+
+Moments moments(Value x, const Dims& axes) {
+  const Value wide = widen(x);
+  const Value mean = reduce_mean(wide, axes);
+  const Value deviation = wide - mean;
+  return {mean, reduce_mean(deviation * deviation, axes)};
+}
+
+Value batch_norm(Value x, Value scale, Value bias, const Moments& statistics, double epsilon) {
+  const Value wide = widen(x);
+  const Value deviation = sqrt(parameter_of(wide, statistics.variance) + epsilon);
+  const Value factor = parameter_of(wide, scale) / deviation;
+  const Value centre = parameter_of(wide, statistics.mean) * factor;
+  const Value shift = bias ? parameter_of(wide, bias) - centre : -centre;
+  return cast(wide * factor + shift, x.dtype());
+}
+
+Value layer_norm(Value x, Value scale, Value bias, const Dims& axes, double epsilon) {
+  return cast(scale_and_shift(normalize(widen(x), axes, epsilon, true), scale, bias), x.dtype());
+}
+
+Value group_norm(Value x, Value scale, Value bias, int64_t groups, double epsilon) {
+  require(groups > 0 && x.dim(1) % groups == 0, "{} channels do not divide into {} groups",
+          x.dim(1), groups);
+  Shape shape = x.shape().with(1, x.dim(1) / groups);
+  shape.insert(1, groups);
+  const Value grouped = reshape(widen(x), shape);
+  const Value normal = normalize(grouped, Dims::range(2, shape.size()), epsilon, true);
+  return cast(scale_and_shift(reshape(normal, x.shape()), scale, bias), x.dtype());
+}
+
+Value rms_norm(Value x, Value scale, const Dims& axes, double epsilon) {
+  return cast(scale_and_shift(normalize(widen(x), axes, epsilon, false), scale, {}), scale.dtype());
+}
+
+Value mean_variance_norm(Value x, const Dims& axes, double epsilon) {
+  const auto [mean, variance] = moments(x, axes);
+  const Value spread = sqrt(variance) + epsilon;
+  return cast((widen(x) - mean) / spread, x.dtype());
+}
+
+Value lp_normalize(Value x, const Dims& axes, double p) {
+  const Value wide = widen(x);
+  const Value norm = reduce_lp(wide, axes, p);
+  return cast(wide / where(equal(norm, 0), 1, norm), x.dtype());
+}
+
+Value local_response_norm(Value x, int64_t size, double bias, double alpha, double beta) {
+  const Value wide = widen(x);
+  const Value squares = reshape(wide * wide, {x.shape().with(-1, 1).product(), x.dim(-1), 1});
+  require(size > 0, "expected a positive size, got {}", size);
+  const Window neighbours{{.size = size, .pad_low = (size - 1) / 2, .pad_high = size / 2}};
+  const Value sums = reshape(pool(ScalarFn::add, squares, neighbours), x.shape());
+  return cast(wide * exp(log(sums * alpha + bias) * -beta), x.dtype());
+}
+
+Value log_softmax(Value x, int64_t axis) {
+  const Value wide = widen(x);
+  const Value shifted = wide - reduce_max(wide, {axis});
+  return cast(shifted - reduce_log_sum(exp(shifted), {axis}), x.dtype());
+}
+
+Value hardmax(Value x, int64_t axis) {
+  const int along = checked_axis(axis, x.rank());
+  if (x.size() == 0) return x;
+  const Value places = positions(x.program(), x.dim(along), along, x.rank());
+  return cast(equal(argmax(x, along, false), places), x.dtype());
+}
+
+}  // namespace foveal::ops

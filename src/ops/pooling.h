@@ -1,0 +1,19 @@
+#pragma once
+
+#include "ir/primitives.h"
+
+/// Pools over [N, spatial..., C]. With `ceil_mode`, a last window may overhang the padding, if it
+/// starts before the input ends.
+namespace foveal::ops {
+
+Value max_pool(Value x, const Window& window, bool ceil_mode);
+/// The least of the int64 `labels`, one for each element of `x`, among each window's maxima.
+Value max_pool_winners(Value x, Value labels, const Window& window, bool ceil_mode);
+/// The divisor counts the padding if `count_padding`, and never an overhang.
+Value avg_pool(Value x, const Window& window, bool ceil_mode, bool count_padding);
+Value lp_pool(Value x, const Window& window, bool ceil_mode, double p);
+
+/// Zeros of `shape`, with each element of `x` at the row-major position that `indices` gives it.
+Value max_unpool(Value x, Value indices, const Shape& shape);
+
+}  // namespace foveal::ops

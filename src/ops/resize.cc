@@ -1,0 +1,152 @@
+#include "ops/resize.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ops/casts.h"
+#include "ops/composites.h"
+#include "ops/elementwise.h"
+
+namespace foveal::ops {
+namespace {
+
+/// How one axis is sampled.
+class Sampling {
+ public:
+  Sampling(int64_t input_extent, const ResizeAxis& axis, const ResizeOptions& options)
+      : from_(static_cast<double>(input_extent)),
+        to_(static_cast<double>(axis.extent)),
+        scale_(axis.scale.value_or(to_ / from_)),
+        axis_(axis),
+        options_(options) {}
+
+  bool is_identity() const { return from_ == to_ && scale_ == 1 && !crops(); }
+  bool crops() const {
+    return options_.alignment == Alignment::tf_crop_and_resize &&
+           (axis_.begin != 0 || axis_.end != 1);
+  }
+
+  Tensor nearest_indices() const {
+    Tensor indices({DType::i64, {axis_.extent}});
+    for (int64_t i = 0; int64_t& index : indices.elements<int64_t>()) {
+      // A float32 scale such as 0.6 stands for a ratio that it misses by more than a double's
+      // error.
+      index = clamped(rounded(static_cast<float>(source(i++))));
+    }
+    return indices;
+  }
+
+  /// Indices and weights, as `resample` takes them.
+  std::pair<Tensor, Tensor> taps() const {
+    const double density = options_.antialias ? std::min(scale_, 1.0) : 1;
+    const double reach = (options_.interpolation == Interpolation::cubic ? 2 : 1) / density;
+    const auto count = static_cast<int64_t>(std::min(std::ceil(2 * reach), 0x1p62));
+    const Tensor indices({DType::i64, {axis_.extent, count}});
+    const Tensor weights({DType::f64, indices.shape()});
+    int64_t* index = indices.elements<int64_t>().data();
+    for (int64_t i = 0; i < axis_.extent; ++i) {
+      const std::span<double> row = weights.elements<double>().subspan(i * count, count);
+      const double centre = source(i);
+      double total = 0;
+      for (double at = std::floor(centre - reach) + 1; double& weight : row) {
+        const bool is_excluded = options_.exclude_outside && (at < 0 || at >= from_);
+        weight = is_excluded ? 0 : filter(std::abs(at - centre) * density);
+        total += weight;
+        *index++ = clamped(at++);
+      }
+      if ((!options_.antialias && !options_.exclude_outside) || total == 0) continue;
+      for (double& weight : row) weight /= total;
+    }
+    return {indices, weights};
+  }
+
+  Tensor outside() const {
+    Tensor flags({DType::boolean, {axis_.extent}});
+    for (int64_t i = 0; bool& flag : flags.elements<bool>()) {
+      const auto at = static_cast<float>(source(i++));
+      flag = at < 0 || at > from_ - 1;
+    }
+    return flags;
+  }
+
+ private:
+  double unscaled(double at) const { return axis_.scale ? at / scale_ : at * from_ / to_; }
+
+  double source(int64_t index) const {
+    const auto at = static_cast<double>(index);
+    switch (options_.alignment) {
+      case Alignment::half_pixel_symmetric:
+        return (from_ - unscaled(to_)) / 2 + unscaled(at + 0.5) - 0.5;
+      case Alignment::pytorch_half_pixel: return to_ == 1 ? 0 : unscaled(at + 0.5) - 0.5;
+      case Alignment::align_corners: return to_ == 1 ? 0 : at * (from_ - 1) / (to_ - 1);
+      case Alignment::asymmetric: return unscaled(at);
+      case Alignment::tf_half_pixel_for_nn: return unscaled(at + 0.5);
+      case Alignment::tf_crop_and_resize:
+        return std::lerp(axis_.begin, axis_.end, to_ == 1 ? 0.5 : at / (to_ - 1)) * (from_ - 1);
+      default: return unscaled(at + 0.5) - 0.5;
+    }
+  }
+
+  double rounded(double at) const {
+    switch (options_.rounding) {
+      case NearestRounding::half_down: return std::ceil(at - 0.5);
+      case NearestRounding::half_up: return std::floor(at + 0.5);
+      case NearestRounding::floor: return std::floor(at);
+      case NearestRounding::ceil: return std::ceil(at);
+      default: return scale_ < 1 ? std::ceil(at) : std::floor(at);
+    }
+  }
+
+  int64_t clamped(double at) const {
+    return at > 0 ? static_cast<int64_t>(std::min(at, from_ - 1)) : 0;
+  }
+
+  /// The triangle, or Keys' cubic.
+  double filter(double distance) const {
+    if (options_.interpolation == Interpolation::linear) return std::max(1 - distance, 0.0);
+    const double a = options_.cubic_coefficient;
+    if (distance <= 1) return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
+    return distance < 2 ? a * (distance - 1) * (distance - 2) * (distance - 2) : 0;
+  }
+
+  double from_, to_, scale_;
+  ResizeAxis axis_;
+  ResizeOptions options_;
+};
+
+}  // namespace
+
+Value resize(Value x, std::span<const ResizeAxis> axes, const ResizeOptions& options) {
+  Program& program = x.program();
+  Type result = x.type();
+  for (const ResizeAxis& along : axes)
+    result.shape[checked_axis(along.axis, x.rank())] = along.extent;
+  result.check();
+  if (result.size() == 0) return program.constant(Tensor(result));
+  require(x.size() > 0, "cannot resize the empty {} to {}", x.shape(), result.shape);
+
+  const bool interpolates = options.interpolation != Interpolation::nearest;
+  Value y = x;
+  if (interpolates) y = size_of(x.dtype()) <= 2 ? cast(x, DType::f32) : widen_to_float(x);
+  Value outside;
+  for (const ResizeAxis& along : axes) {
+    const int axis = checked_axis(along.axis, x.rank());
+    const Sampling sampling(x.dim(axis), along, options);
+    if (sampling.is_identity()) continue;
+    if (interpolates) {
+      const auto [indices, weights] = sampling.taps();
+      y = resample(y, axis, indices, weights);
+    } else {
+      y = gather(y, program.constant(sampling.nearest_indices()), axis);
+    }
+    if (!sampling.crops()) continue;
+    const Shape shape = Dims::filled(x.rank(), 1).with(axis, along.extent);
+    const Value flags = program.constant(sampling.outside().reshaped(shape));
+    outside = outside ? outside | flags : flags;
+  }
+  if (outside) y = where(outside, options.fill, y);
+  if (!interpolates || is_float(x.dtype())) return cast(y, x.dtype());
+  return saturating_cast(round(y), x.dtype());
+}
+
+}  // namespace foveal::ops
