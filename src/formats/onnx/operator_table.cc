@@ -14,6 +14,7 @@ struct Domain {
 };
 constexpr Domain standard{"", 29};
 constexpr Domain machine_learning{"ai.onnx.ml", 5};
+constexpr Domain preview{"ai.onnx.preview", 1};
 constexpr Domain microsoft{"com.microsoft", 1};
 
 struct Family {
@@ -28,6 +29,15 @@ constexpr std::array families{
     Family{&standard, pooling_operators},      Family{&standard, reduction_operators},
     Family{&standard, resize_operators},       Family{&standard, sequence_operators},
     Family{&standard, shape_operators},
+    Family{&standard, recurrent_operators},
+    Family{&standard, quantization_operators},
+    Family{&standard, attention_operators},
+    Family{&standard, linear_algebra_operators},
+    Family{&standard, signal_operators},
+    Family{&standard, vision_operators},
+    Family{&standard, random_operators},
+    Family{&preview, preview_attention_operators},
+    Family{&microsoft, shared_quantization_operators},
 };
 
 }  // namespace

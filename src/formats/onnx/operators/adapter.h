@@ -26,6 +26,12 @@ std::optional<Dims> dims_from(const NodeContext& node, std::string_view name, in
 std::optional<std::vector<int64_t>> integers_from(const NodeContext& node, std::string_view name,
                                                   int index);
 
+/// The elements of a list attribute; none if it is left out.
+template <class T>
+std::span<const T> list_attribute(const NodeContext& node, std::string_view name) {
+  return node.has(name) ? std::span(node.get<std::vector<T>>(name)) : std::span<const T>();
+}
+
 /// The element type that an attribute gives by its number.
 DType dtype_attribute(const NodeContext& node, std::string_view name, DType fallback);
 

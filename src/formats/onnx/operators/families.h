@@ -20,5 +20,14 @@ std::span<const Operator> reduction_operators();
 std::span<const Operator> resize_operators();
 std::span<const Operator> sequence_operators();
 std::span<const Operator> shape_operators();
+std::span<const Operator> recurrent_operators();
+std::span<const Operator> quantization_operators();
+std::span<const Operator> attention_operators();
+std::span<const Operator> linear_algebra_operators();
+std::span<const Operator> signal_operators();
+std::span<const Operator> vision_operators();
+std::span<const Operator> random_operators();
+std::span<const Operator> preview_attention_operators();
+std::span<const Operator> shared_quantization_operators();
 
 }  // namespace foveal::onnx

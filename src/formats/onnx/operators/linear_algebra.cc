@@ -1,0 +1,38 @@
+#include "ops/linear_algebra.h"
+
+#include <array>
+
+#include "formats/onnx/operators/adapter.h"
+#include "ir/emit.h"
+#include "ops/arithmetic.h"
+#include "ops/checks.h"
+#include "ops/movement.h"
+
+namespace foveal::onnx {
+namespace {
+
+Results det(const NodeContext& node) { return ops::determinant(node.input(0)); }
+
+Results einsum(const NodeContext& node) { return ops::einsum(node.get<std::string>("equation"), node.inputs()); }
+
+Results grouped_matmul(const NodeContext& node) {
+  const Value weights = node.flag("transB") ? ops::swap_axes(node.input(1), -1, -2) : node.input(1);
+  Value y = ops::grouped_matmul(widened(node.input(0)), widened(weights), node.input(2));
+  if (const Value bias = node.optional(3)) {
+    ops::require_shape(bias, "the bias", {weights.dim(0), weights.dim(2)});
+    y = y + gather(widened(bias), node.input(2), 0);
+  }
+  return cast(y, node.input(0).dtype());
+}
+
+constexpr std::array operators{
+    Operator{"Det", "", det},
+    Operator{"Einsum", "equation", einsum},
+    Operator{"GroupedMatMul", "transB", grouped_matmul},
+};
+
+}  // namespace
+
+std::span<const Operator> linear_algebra_operators() { return operators; }
+
+}  // namespace foveal::onnx

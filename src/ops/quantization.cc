@@ -1,0 +1,100 @@
+#include "ops/quantization.h"
+
+#include "ir/emit.h"
+#include "ops/arithmetic.h"
+#include "ops/checks.h"
+#include "ops/movement.h"
+
+namespace foveal::ops {
+namespace {
+
+/// The scale or zero point of each element of a tensor of `shape`, up to broadcasting.
+Value spread(Value parameter, const Quantization& quantization, const Shape& shape) {
+  const int64_t block = quantization.block_size;
+  require(block >= 0, "expected a block size of 0 or more, got {}", block);
+  if (block == 0 || parameter.size() == 1) {
+    require(parameter.rank() <= 1 || parameter.size() == 1,
+            "without a block size, expected parameters with at most one axis, got shape {}",
+            parameter.shape());
+    return along_axis(parameter, shape, quantization.axis);
+  }
+  const int axis = checked_axis(quantization.axis, shape.size());
+  require_shape(parameter, "the block parameters", shape.with(axis, ceil_div(shape[axis], block)));
+  const Dims repeats = Dims::filled(shape.size() + 1, 1).with(axis + 1, std::min(block, shape[axis]));
+  const Value blocks = tile(unsqueeze(parameter, {axis + 1}), repeats);
+  return slice(reshape(blocks, shape.with(axis, blocks.dim(axis) * blocks.dim(axis + 1))), axis, 0,
+               shape[axis]);
+}
+
+/// Adds the zero point to the floats `steps` and makes them fit `dtype`.
+Value to_quantized(Value steps, const Quantization& quantization, DType dtype, bool saturate) {
+  if (is_integer(dtype)) steps = round(steps);
+  if (quantization.zero_point) {
+    steps = steps + spread(cast(quantization.zero_point, steps.dtype()), quantization, steps.shape());
+  }
+  if (saturate || is_integer(dtype)) steps = clip(steps, lowest_value(dtype), highest_value(dtype));
+  return cast(steps, dtype);
+}
+
+}  // namespace
+
+Value along_axis(Value parameter, const Shape& shape, int64_t axis) {
+  if (parameter.size() == 1) return reshape(parameter, {});
+  if (parameter.rank() != 1) return parameter;
+  const int along = checked_axis(axis, shape.size());
+  require(parameter.size() == shape[along], "expected 1 or {} parameters for axis {} of {}, got {}",
+          shape[along], axis, shape, parameter.size());
+  return reshape(parameter, Dims::filled(shape.size(), 1).with(along, shape[along]));
+}
+
+Value quantize(Value x, const Quantization& quantization, DType dtype, bool saturate) {
+  const Value scale = quantization.scale;
+  // A scale that is an integer or a bare exponent has no division of its own.
+  const bool divides = is_float(scale.dtype()) && size_of(scale.dtype()) > 1;
+  const DType precision = divides ? scale.dtype() : DType::f32;
+  const Value steps = cast(x, precision) / spread(cast(scale, precision), quantization, x.shape());
+  return to_quantized(widened(steps), quantization, dtype, saturate);
+}
+
+Value dequantize(Value x, const Quantization& quantization, DType dtype) {
+  require(is_float(dtype), "cannot dequantize to {}", dtype);
+  const DType wide = info(dtype).compute;
+  const auto each = [&](Value parameter) {
+    return spread(cast(parameter, wide), quantization, x.shape());
+  };
+  Value steps = cast(x, wide);
+  if (quantization.zero_point) steps = steps - each(quantization.zero_point);
+  return cast(steps * each(quantization.scale), dtype);
+}
+
+Quantization uint8_range_of(Value x) {
+  const auto extreme = [&](ScalarFn fn) {
+    return combine(fn, reshape(reduce(fn, x, Dims::range(0, x.rank())), {}), 0);
+  };
+  const Value least = extreme(ScalarFn::min);
+  const Value range = extreme(ScalarFn::max) - least;
+  const Value scale = where(equal(range, 0), 1, range / highest_value(DType::u8));
+  return {scale, quantize(-least, {scale}, DType::u8)};
+}
+
+Value centred(Value x, Value zero_point, int64_t axis) {
+  require(is_integer(x.dtype()), "expected integers, got {}", x.type());
+  const Value wide = cast(x, DType::i32);
+  if (!zero_point || zero_point.literal() == 0) return wide;
+  return wide - along_axis(cast(zero_point, DType::i32), x.shape(), axis);
+}
+
+Value integer_matmul(Value a, Value a_zero_point, Value b, Value b_zero_point) {
+  return dot(centred(a, a_zero_point, -2), centred(b, b_zero_point, -1));
+}
+
+Value product_scale(Value a_scale, Value b_scale, const Shape& shape) {
+  return along_axis(cast(a_scale, DType::f32), shape, -2) * along_axis(cast(b_scale, DType::f32), shape, -1);
+}
+
+Value requantize(Value sums, Value scale, const Quantization& output) {
+  const Value factor = cast(scale, DType::f32) / spread(cast(output.scale, DType::f32), output, sums.shape());
+  return to_quantized(cast(sums, DType::f32) * factor, output, output.zero_point.dtype(), true);
+}
+
+}  // namespace foveal::ops

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+
+#include "ir/primitives.h"
+
+/// Fourier transforms and their windows. The last axis of a signal or spectrum holds a real number,
+/// or the real and imaginary parts of a complex one.
+namespace foveal::ops {
+
+/// The spectrum along `axis`, which is first cut or filled with zeros to `length`. If `one_sided`,
+/// only its first length / 2 + 1 bins.
+Value dft(Value signal, int64_t axis, int64_t length, bool one_sided);
+/// Undoes `dft`. From a one-sided spectrum it gives a real signal.
+Value inverse_dft(Value spectrum, int64_t axis, int64_t length, bool one_sided);
+
+/// [B, frames, bins, 2]: the spectra of frames of [B, samples, 1 or 2] that start `step` apart.
+/// `window` is optional.
+Value stft(Value signal, int64_t step, int64_t frame_length, Value window, bool one_sided);
+
+/// float64: the sum over k of coefficients[k] * cos(2 pi k n / N), where N is `size` if `periodic`
+/// and otherwise one less.
+Value cosine_window(Program& program, int64_t size, bool periodic,
+                    std::span<const double> coefficients);
+
+struct MelBands {
+  int64_t count;
+  int64_t dft_length;
+  int64_t sample_rate;
+  double low_hertz;
+  double high_hertz;
+};
+/// float64 [dft_length / 2 + 1, count]: triangles of height 1 whose corners lie on whole bins.
+Value mel_weights(Program& program, const MelBands& bands);
+
+}  // namespace foveal::ops
