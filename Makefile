@@ -5,6 +5,7 @@ ARGS ?=
 
 VENV := build/venv
 BENCH_VENV := build/bench-venv
+EARLIER_ONNX := build/earlier-onnx
 WITH_FOVEAL := PYTHONPATH=build/release/python
 C_SOURCES = $(shell git ls-files '*.c' '*.cc' '*.cpp' '*.h' '*.hpp')
 
@@ -22,9 +23,10 @@ build: build/release/build.ninja ## Build the library, the command and the Pytho
 demo: build ## Classify a photo with a pretrained ResNet-18
 	@$(VENV)/bin/python -m tools.demo
 
-test: build $(VENV)/test.installed ## Run the C++ and Python tests; ARGS go to pytest
+test: build $(VENV)/test.installed $(EARLIER_ONNX)/installed ## Run the C++ and Python tests; ARGS go to pytest
 	ctest --preset release
-	$(WITH_FOVEAL) $(VENV)/bin/python -m pytest tests/python $(ARGS)
+	FOVEAL_EARLIER_ONNX=$(EARLIER_ONNX) $(WITH_FOVEAL) \
+	  $(VENV)/bin/python -m pytest tests/python $(ARGS)
 
 sanitize: packages ## Run the C++ tests under ASan and UBSan
 	cmake --preset sanitize
@@ -79,6 +81,12 @@ $(VENV)/demo.installed: requirements/demo.txt $(VENV)/pyvenv.cfg
 
 $(VENV)/test.installed: requirements/test.txt $(VENV)/demo.installed
 	$(pip_install)
+
+$(EARLIER_ONNX)/installed: requirements/earlier-onnx.txt | $(VENV)/pyvenv.cfg
+	@echo "Installing $< into $(@D)" >&2
+	@$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $< \
+	  --no-deps --no-compile --upgrade --target $(@D)
+	@touch $@
 
 $(VENV)/lint.installed: requirements/lint.txt $(VENV)/test.installed
 	$(pip_install)
