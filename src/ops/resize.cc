@@ -20,7 +20,7 @@ class Sampling {
         axis_(axis),
         options_(options) {}
 
-  bool is_identity() const { return from_ == to_ && scale_ == 1 && !crops(); }
+  bool is_identity() const { return from_ == to_ && scale_ == 1 && axis_.first == 0 && !crops(); }
   bool crops() const {
     return options_.alignment == Alignment::tf_crop_and_resize &&
            (axis_.begin != 0 || axis_.end != 1);
@@ -73,7 +73,7 @@ class Sampling {
   double unscaled(double at) const { return axis_.scale ? at / scale_ : at * from_ / to_; }
 
   double source(int64_t index) const {
-    const auto at = static_cast<double>(index);
+    const auto at = static_cast<double>(axis_.first + index);
     switch (options_.alignment) {
       case Alignment::half_pixel_symmetric:
         return (from_ - unscaled(to_)) / 2 + unscaled(at + 0.5) - 0.5;

@@ -48,6 +48,8 @@ struct ResizeAxis {
   /// The crop, as fractions of the axis.
   double begin = 0;
   double end = 1;
+  /// With `scale`, the result may be a part of the resized axis, which starts here.
+  int64_t first = 0;
 };
 
 /// Integers are interpolated as floats, and rounded.
