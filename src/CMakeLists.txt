@@ -1,14 +1,33 @@
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(PNG REQUIRED)
 find_package(Threads REQUIRED)
+pkg_check_modules(exif REQUIRED IMPORTED_TARGET libexif)
 
 # Everything below the C interface. The library wraps it, and the C++ tests link it directly.
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS *.cc)
 list(FILTER engine_sources EXCLUDE REGEX "/src/api/[^/]*$")
 add_library(foveal_engine OBJECT ${engine_sources})
 target_include_directories(foveal_engine PUBLIC .)
-target_link_libraries(foveal_engine PUBLIC fmt::fmt hwy::hwy Threads::Threads)
+target_link_libraries(foveal_engine PUBLIC fmt::fmt hwy::hwy Threads::Threads
+  JPEG::JPEG PNG::PNG PkgConfig::exif)
 
 # Loops that are left to the compiler to vectorise.
 set_source_files_properties(core/convert.cc ir/scalar.cc ir/evaluate_arithmetic.cc
   PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3;-fno-math-errno>")
+
+file(GLOB api_sources CONFIGURE_DEPENDS api/*.cc)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
+add_library(foveal SHARED ${api_sources})
+add_library(foveal::foveal ALIAS foveal)
+target_include_directories(foveal PUBLIC ../include)
+target_compile_definitions(foveal PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
+target_link_libraries(foveal PRIVATE foveal_engine nlohmann_json::nlohmann_json)
+target_link_options(foveal PRIVATE
+  LINKER:--version-script=${exports},-Bsymbolic,--as-needed,--gc-sections)
+set_target_properties(foveal PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+  LINK_DEPENDS ${exports})

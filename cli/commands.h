@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace foveal::cli {
+
+/// The command line is wrong, whatever its files hold.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct ImageArguments {
+  std::string size;
+  std::vector<double> mean;
+  std::vector<double> std;
+  std::string fit = "crop";
+  bool is_bgr = false;
+};
+
+struct Arguments {
+  std::string model;
+  int threads = 0;
+  std::string device = "cpu";
+  std::string precision = "f32";
+  std::string cache_dir;
+  std::vector<std::string> inputs;
+  std::vector<std::string> shapes;
+  ImageArguments image;
+  bool as_json = false;
+
+  // run
+  std::string labels;
+  int top = 5;
+  std::vector<std::string> outputs;
+  bool all_tensors = false;
+  std::string output_dir;
+  bool check_finite = false;
+
+  // bench
+  int runs = 0;
+  double seconds = 2;
+  bool profile = false;
+  std::string trace;
+};
+
+/// False if some of its inputs failed, which it has reported.
+bool run(const Arguments& arguments);
+void inspect(const Arguments& arguments);
+void bench(const Arguments& arguments);
+void list_devices(const Arguments& arguments);
+
+}  // namespace foveal::cli

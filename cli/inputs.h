@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "commands.h"
+#include "foveal/foveal.hpp"
+
+namespace foveal::cli {
+
+Model load_model(const Arguments& arguments);
+
+/// What the command line gives to each input of a model.
+class Inputs {
+ public:
+  Inputs(const Model& model, const Arguments& arguments);
+
+  const std::vector<foveal_port>& ports() const { return ports_; }
+  /// By input; nothing where none was given.
+  std::vector<Value>& values() { return values_; }
+  const std::optional<std::vector<int64_t>>& shape(size_t input) const { return shapes_[input]; }
+  bool has_image() const { return has_image_; }
+
+  /// The files that came without a name. They take turns at the one input that is left.
+  const std::vector<std::string>& files() const { return files_; }
+  void feed(const std::string& file) { read(free_input_, file); }
+  /// For commands that take one set of inputs.
+  void feed_only_file();
+
+ private:
+  /// The input whose name and '=' start `argument`.
+  std::optional<size_t> named_input(const std::string& argument) const;
+  size_t only_free_input(const std::string& argument) const;
+  void add_files(const std::string& path);
+  void read(size_t input, const std::string& file);
+
+  const ImageArguments& image_arguments_;
+  std::vector<foveal_port> ports_;
+  std::vector<Value> values_;
+  std::vector<std::optional<std::vector<int64_t>>> shapes_;
+  std::vector<std::optional<Model>> preprocessors_;
+  std::vector<std::string> files_;
+  size_t free_input_ = 0;
+  bool has_image_ = false;
+};
+
+}  // namespace foveal::cli

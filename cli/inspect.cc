@@ -1,0 +1,84 @@
+#include <fmt/core.h>
+
+#include "inputs.h"
+#include "json.h"
+#include "text.h"
+
+namespace foveal::cli {
+namespace {
+
+std::string work_text(const Json& entry) {
+  const double count = entry["multiply_adds"];
+  return count > 0 ? with_prefix(count) : "";
+}
+
+std::string bytes_text(const Json& bytes) {
+  return bytes.is_null() ? "unknown" : with_prefix(bytes) + "B";
+}
+
+void print_inspection(const Json& report) {
+  Table tensors{{"tensor", "operator", "multiply-adds", "type"}};
+  for (const Json& tensor : report["tensors"]) {
+    std::string type = tensor["dtype"].is_null() ? "unknown" : tensor["type"];
+    if (tensor["depends_on_data"]) type += " (depends on data)";
+    const Json& source = tensor["operator"];
+    tensors.push_back(
+        {tensor["name"], source.is_null() ? "input" : source, work_text(tensor), type});
+  }
+  print_table("<<><", tensors);
+  print_line();
+
+  Table operators{{"operator", "nodes", "multiply-adds"}};
+  for (const Json& entry : report["operators"]) {
+    operators.push_back({entry["name"], entry["nodes"].dump(), work_text(entry)});
+  }
+  print_table("<>>", operators);
+  print_line();
+
+  Table summary;
+  for (const std::string side : {"input", "output"}) {
+    for (const Json& port : report[side + "s"]) {
+      summary.push_back(
+          {side, fmt::format("{}: {}", port.value("name", ""), port.value("type", ""))});
+    }
+  }
+  summary.push_back({"multiply-adds", with_prefix(report["multiply_adds"])});
+  summary.push_back({"weights", bytes_text(report["weight_bytes"])});
+  summary.push_back({"packed weights", bytes_text(report["packed_weight_bytes"])});
+  summary.push_back({"workspace", bytes_text(report["workspace_bytes"])});
+  for (const Json& note : report["notes"]) summary.push_back({"note", note});
+  print_table("<<", summary);
+}
+
+}  // namespace
+
+void inspect(const Arguments& arguments) {
+  const Model model = load_model(arguments);
+  Inputs inputs(model, arguments);
+  inputs.feed_only_file();
+  std::vector<foveal_input_hint> hints;
+  for (size_t i = 0; i < inputs.ports().size(); ++i) {
+    const char* name = inputs.ports()[i].name;
+    if (const auto& shape = inputs.shape(i)) hints.push_back({name, shape->data(), shape->size()});
+    if (const auto* value = inputs.values()[i].handle())
+      hints.push_back({.name = name, .value = value});
+  }
+  (arguments.as_json ? print_json : print_inspection)(Json::parse(model.inspect(hints)));
+}
+
+void list_devices(const Arguments& arguments) {
+  Json json;
+  Table table;
+  for (const foveal_device& device : devices()) {
+    std::string description = device.description;
+    if (device.name == std::string_view("cpu")) {
+      description += fmt::format(" ({}, {} threads)", cpu_target(), foveal_threads());
+    }
+    json.push_back({{"name", device.name}, {"description", description}});
+    table.push_back({device.name, description});
+  }
+  if (arguments.as_json) return print_json(json);
+  print_table("<<", table);
+}
+
+}  // namespace foveal::cli

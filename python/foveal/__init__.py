@@ -1,0 +1,81 @@
+"""Foveal runs neural networks on the CPU."""
+
+import importlib
+import os
+from typing import Any
+
+from foveal import _native
+from foveal._errors import (
+    Error,
+    FileError,
+    InvalidArgumentError,
+    InvalidModelError,
+    OutOfMemoryError,
+    UnsupportedError,
+)
+from foveal._images import Preprocess, read_image
+from foveal._native import Model, set_threads, threads
+from foveal._types import Device, Path, Port, Source, path_or_content
+
+__all__ = [
+    "Device",
+    "Error",
+    "FileError",
+    "InvalidArgumentError",
+    "InvalidModelError",
+    "Model",
+    "OutOfMemoryError",
+    "Port",
+    "Preprocess",
+    "UnsupportedError",
+    "cpu_target",
+    "devices",
+    "load",
+    "read_image",
+    "set_threads",
+    "threads",
+]
+__version__ = _native.version
+
+cpu_target: str
+"""The instruction set that the CPU kernels use: "avx512", "avx2" or "baseline"."""
+
+
+def load(
+    source: Source,
+    *,
+    threads: int | None = None,
+    precision: str = "f32",
+    device: str = "cpu",
+    cache_dir: Path | None = None,
+    preprocess: Preprocess | None = None,
+    data_dir: Path | None = None,
+) -> Model:
+    """Loads an ONNX model from a path, or from the file's bytes.
+
+    `data_dir` is where a model that comes as bytes has its external data.
+    """
+    if preprocess is not None:
+        raise UnsupportedError("attaching a Preprocess is not supported; call it on the image")
+    return _native.load(
+        path_or_content(source),
+        threads or 0,
+        precision,
+        device,
+        None if cache_dir is None else os.fsdecode(cache_dir),
+        None if data_dir is None else os.fsdecode(data_dir),
+    )
+
+
+def devices() -> list[Device]:
+    """The devices that models can run on."""
+    return [Device(*device) for device in _native.devices()]
+
+
+def __getattr__(name: str) -> Any:
+    # Neither may stop the import: one needs the onnx package, the other reads the environment.
+    if name == "backend":
+        return importlib.import_module("foveal.backend")
+    if name == "cpu_target":
+        return _native.cpu_target()
+    raise AttributeError(f"module 'foveal' has no attribute {name!r}")

@@ -1,0 +1,42 @@
+"""Plain descriptions that the library hands out, and the sources that it reads."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from foveal._errors import InvalidArgumentError
+
+Path = str | os.PathLike[str]
+Source = Path | bytes | bytearray | memoryview
+
+
+class Port(NamedTuple):
+    """An input or output, as the model declares it; what it leaves open is `None`.
+
+    An extent that is known only at run time is its name, or `None`. For a sequence, `dtype` and
+    `shape` are those of its elements.
+    """
+
+    name: str
+    dtype: np.dtype[Any] | None
+    shape: tuple[int | str | None, ...] | None
+    is_sequence: bool
+    is_optional: bool
+
+
+class Device(NamedTuple):
+    """Somewhere that a model can run; `load` takes its name."""
+
+    name: str
+    description: str
+
+
+def path_or_content(source: Source) -> str | bytes:
+    if isinstance(source, bytes | bytearray | memoryview):
+        return bytes(source)
+    if isinstance(source, str | os.PathLike):
+        return os.fsdecode(source)
+    raise InvalidArgumentError(f"expected a path or bytes, got {type(source).__name__}")

@@ -1,0 +1,185 @@
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "arrays.h"
+#include "bindings.h"
+
+namespace foveal::python {
+namespace {
+
+using namespace nb::literals;
+
+nb::list describe(const std::vector<foveal_port>& ports) {
+  const nb::object port_type = nb::module_::import_("foveal._types").attr("Port");
+  nb::list described;
+  for (const foveal_port& port : ports) {
+    nb::list shape;
+    for (int axis = 0; axis < port.rank; ++axis) {
+      const std::string_view name = port.extent_names[axis];
+      if (port.shape[axis] >= 0) {
+        shape.append(port.shape[axis]);
+      } else {
+        shape.append(name.empty() ? nb::object(nb::none()) : to_str(name));
+      }
+    }
+    described.append(port_type(
+        to_str(port.name), port.dtype != FOVEAL_UNKNOWN_DTYPE ? numpy_dtype(port.dtype) : Py_None,
+        port.rank >= 0 ? nb::object(nb::tuple(shape)) : nb::none(), port.is_sequence,
+        port.is_optional));
+  }
+  return described;
+}
+
+nb::dict to_dict(nb::handle mapping) {
+  if (nb::isinstance<nb::dict>(mapping)) return nb::borrow<nb::dict>(mapping);
+  if (!nb::hasattr(mapping, "keys")) {
+    refuse(std::string("expected a dict of inputs by name, got ") + nb::inst_name(mapping).c_str());
+  }
+  return nb::borrow<nb::dict>(nb::handle(reinterpret_cast<PyObject*>(&PyDict_Type))(mapping));
+}
+
+nb::object parse_json(const std::string& text) {
+  return nb::module_::import_("json").attr("loads")(text);
+}
+
+/// A model, with its names ready as Python objects.
+class BoundModel {
+ public:
+  explicit BoundModel(Model model) : model_(std::move(model)), inputs_(model_.inputs()) {
+    for (size_t i = 0; i < inputs_.size(); ++i) input_indices_[to_str(inputs_[i].name)] = i;
+    for (const foveal_port& port : model_.outputs()) output_names_.push_back(to_str(port.name));
+  }
+
+  const Model& model() const { return model_; }
+
+  nb::dict run(nb::handle feeds, nb::handle outputs, bool check_finite) const {
+    if (outputs.is_none()) return compute(feeds, output_names_, {.check_finite = check_finite});
+    if (nb::isinstance<nb::str>(outputs) || !nb::isinstance<nb::iterable>(outputs)) {
+      refuse(std::string("outputs: expected a list of names, got ") + nb::repr(outputs).c_str());
+    }
+    std::vector<nb::object> keys;
+    std::vector<std::string> texts;
+    for (const nb::handle name : outputs) {
+      keys.push_back(nb::borrow(name));
+      texts.push_back(c_string(name));
+    }
+    if (keys.empty()) refuse("outputs: expected at least one name");
+    std::vector<const char*> names;
+    for (const std::string& text : texts) names.push_back(text.c_str());
+    return compute(feeds, keys, {names, check_finite});
+  }
+
+  nb::object inspect(nb::handle shapes, nb::handle feeds) const {
+    std::vector<nb::object> owners;
+    const std::vector<Value> values = feeds.is_none() ? std::vector<Value>() : read(feeds, owners);
+    std::vector<foveal_input_hint> hints;
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (values[i].kind() == FOVEAL_NOTHING) continue;
+      hints.push_back({.name = inputs_[i].name, .value = values[i].handle()});
+    }
+    std::vector<std::vector<int64_t>> extents(inputs_.size());
+    for (const auto [name, shape] : shapes.is_none() ? nb::dict() : to_dict(shapes)) {
+      const size_t i = input_index(name);
+      if (!nb::try_cast(shape, extents[i])) {
+        refuse(std::string("input '") + inputs_[i].name + "': expected a shape of integers, got " +
+               nb::repr(shape).c_str());
+      }
+      hints.push_back({inputs_[i].name, extents[i].data(), extents[i].size()});
+    }
+    return parse_json(unlocked([&] { return model_.inspect(hints); }));
+  }
+
+  nb::object profile(nb::handle feeds, int runs) const {
+    std::vector<nb::object> owners;
+    const std::vector<Value> inputs = read(feeds, owners);
+    return parse_json(unlocked([&] { return model_.profile(inputs, runs); }));
+  }
+
+ private:
+  size_t input_index(nb::handle name) const {
+    PyObject* index = PyDict_GetItem(input_indices_.ptr(), name.ptr());
+    return index != nullptr ? PyLong_AsSize_t(index) : model_.find_input(c_string(name));
+  }
+
+  std::vector<Value> read(nb::handle feeds, std::vector<nb::object>& owners) const {
+    std::vector<Value> values(inputs_.size());
+    owners.reserve(inputs_.size());
+    for (const auto [name, object] : to_dict(feeds)) {
+      const size_t index = input_index(name);
+      values[index] = from_python(object, inputs_[index], owners);
+    }
+    return values;
+  }
+
+  nb::dict compute(nb::handle feeds, std::span<const nb::object> keys,
+                   const RunOptions& options) const {
+    std::vector<nb::object> owners;
+    const std::vector<Value> inputs = read(feeds, owners);
+    std::vector<Value> outputs = unlocked([&] { return model_.run(inputs, options); });
+    nb::dict results;
+    for (size_t i = 0; i < keys.size(); ++i) results[keys[i]] = to_python(std::move(outputs[i]));
+    return results;
+  }
+
+  Model model_;
+  std::vector<foveal_port> inputs_;
+  nb::dict input_indices_;
+  std::vector<nb::object> output_names_;
+};
+
+/// `source` is a path as `str`, or the model's own `bytes`.
+BoundModel load(nb::handle source, int threads, nb::handle precision, nb::handle device,
+                nb::handle cache_dir, nb::handle data_dir) {
+  const std::string precision_name = c_string(precision);
+  const std::string device_name = c_string(device);
+  const std::string cache_path = cache_dir.is_none() ? "" : c_string(cache_dir);
+  const std::string data_path = data_dir.is_none() ? "" : c_string(data_dir);
+  const LoadOptions options = {.threads = threads,
+                               .precision = precision_name.c_str(),
+                               .device = device_name.c_str(),
+                               .cache_dir = cache_path.c_str(),
+                               .data_dir = data_dir.is_none() ? nullptr : data_path.c_str()};
+  return BoundModel(
+      read_source(source, [&](const auto& from) { return Model::load(from, options); }));
+}
+
+}  // namespace
+
+nb::object to_python(Model model) { return nb::cast(BoundModel(std::move(model))); }
+
+void bind_model(nb::module_& module) {
+  nb::class_<BoundModel>(module, "Model", "Runs at any input shapes, from many threads at once.",
+                         nb::is_weak_referenceable())
+      .def_prop_ro("inputs", [](const BoundModel& self) { return describe(self.model().inputs()); })
+      .def_prop_ro("outputs",
+                   [](const BoundModel& self) { return describe(self.model().outputs()); })
+      .def_prop_ro(
+          "tensor_names",
+          [](const BoundModel& self) {
+            nb::list names;
+            for (const char* name : self.model().tensor_names()) names.append(to_str(name));
+            return names;
+          },
+          "What the model's nodes compute, in the order in which they run.")
+      .def_prop_ro("metadata",
+                   [](const BoundModel& self) {
+                     nb::dict entries;
+                     for (const auto& [key, value] : self.model().metadata()) {
+                       entries[to_str(key)] = to_str(value);
+                     }
+                     return entries;
+                   })
+      .def("run", &BoundModel::run, "feeds"_a.none(), "outputs"_a = nb::none(), nb::kw_only(),
+           "check_finite"_a = false,
+           "Computes the model's outputs, or any tensors that `outputs` names. With "
+           "`check_finite`, it raises at the first NaN or infinity and names the node.")
+      .def("inspect", &BoundModel::inspect, "shapes"_a = nb::none(), nb::kw_only(),
+           "feeds"_a = nb::none(),
+           "Every tensor's type and shape, operation counts and memory sizes, without running.")
+      .def("profile", &BoundModel::profile, "feeds"_a, nb::kw_only(), "runs"_a = 20,
+           "Each step's median time. Saved as JSON, the result is also a Chrome trace.");
+  module.def("load", load, "source"_a, "threads"_a, "precision"_a.none(), "device"_a.none(),
+             "cache_dir"_a.none(), "data_dir"_a.none());
+}
+
+}  // namespace foveal::python

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <span>
+#include <string>
+
+#include "core/error.h"
+#include "foveal/foveal.h"
+
+/// What every C function does on the way in and out.
+namespace foveal::api {
+
+/// The status of the exception being handled, whose message becomes `foveal_last_error`.
+foveal_status status_of_exception() noexcept;
+
+template <class Body>
+foveal_status guarded(const Body& body) noexcept {
+  try {
+    body();
+    return FOVEAL_OK;
+  } catch (...) {
+    return status_of_exception();
+  }
+}
+
+template <class T>
+T* not_null(T* pointer, const char* name) {
+  require(pointer != nullptr, "'{}' is null", name);
+  return pointer;
+}
+
+/// Stores what `make` returns in `result`, which is null if it fails.
+template <class Handle, class Make>
+foveal_status give(Handle** result, const Make& make) noexcept {
+  return guarded([&] {
+    *not_null(result, "result") = nullptr;
+    *result = make();
+  });
+}
+
+template <class T>
+std::span<T> array_of(T* items, size_t count, const char* name) {
+  return {count == 0 ? items : not_null(items, name), count};
+}
+
+inline std::span<const std::byte> bytes_of(const void* bytes, size_t size) {
+  return array_of(static_cast<const std::byte*>(bytes), size, "bytes");
+}
+
+inline std::string text_or(const char* text, const char* fallback = "") {
+  return text != nullptr ? text : fallback;
+}
+
+/// Reads options from a caller that was built with any version of the header.
+template <class Options>
+Options read_options(const Options* given) {
+  Options options{};
+  if (given == nullptr) return options;
+  const size_t size = given->struct_size;
+  require(size >= sizeof size, "the options' struct_size is not set");
+  const size_t known = std::min(size, sizeof options);
+  std::memcpy(&options, given, known);
+  if (std::ranges::any_of(bytes_of(given, size).subspan(known),
+                          [](std::byte byte) { return byte != std::byte{}; })) {
+    fail(ErrorCode::unsupported, "an option is set that Foveal {} lacks", foveal_version());
+  }
+  return options;
+}
+
+}  // namespace foveal::api

@@ -1,0 +1,58 @@
+#include "api/boundary.h"
+#include "api/handles.h"
+#include "core/atomic_file.h"
+#include "core/function_ref.h"
+#include "formats/image/image.h"
+#include "formats/npy.h"
+
+using namespace foveal;
+using namespace foveal::api;
+
+namespace {
+
+/// Decodes a file, and names it in any error.
+foveal_value* read_file(const char* path, FunctionRef<Tensor(std::span<const std::byte>)> decode) {
+  const MappedFile file(not_null(path, "path"));
+  try {
+    return new foveal_value{decode(file.bytes())};
+  } catch (const Error& error) {
+    throw error.within(path);
+  }
+}
+
+ImageOptions image_options(const foveal_image_options* options) {
+  const foveal_image_options given = read_options(options);
+  require(given.max_pixels >= 0, "max_pixels is negative");
+  ImageOptions result{.keep_depth = given.keep_depth};
+  if (given.max_pixels > 0) result.max_pixels = given.max_pixels;
+  return result;
+}
+
+}  // namespace
+
+foveal_status foveal_read_npy(const char* path, foveal_value** tensor) {
+  return give(tensor, [&] { return read_file(path, [](auto bytes) { return read_npy(bytes); }); });
+}
+
+foveal_status foveal_write_npy(const char* path, const foveal_value* tensor) {
+  return guarded([&] { write_npy(not_null(path, "path"), tensor_of(tensor)); });
+}
+
+foveal_status foveal_write_file(const char* path, const void* bytes, size_t size) {
+  return guarded([&] { write_atomically(not_null(path, "path"), {bytes_of(bytes, size)}); });
+}
+
+foveal_status foveal_read_image(const char* path, const foveal_image_options* options,
+                                foveal_value** image) {
+  return give(image, [&] {
+    const ImageOptions checked = image_options(options);
+    return read_file(path, [&](auto bytes) { return read_image(bytes, checked); });
+  });
+}
+
+foveal_status foveal_read_image_bytes(const void* bytes, size_t size,
+                                      const foveal_image_options* options, foveal_value** image) {
+  return give(image, [&] {
+    return new foveal_value{read_image(bytes_of(bytes, size), image_options(options))};
+  });
+}

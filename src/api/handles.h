@@ -1,0 +1,54 @@
+#pragma once
+
+#include <deque>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "foveal/foveal.h"
+#include "runtime/model.h"
+
+struct foveal_value {
+  foveal::Datum datum;
+};
+
+namespace foveal::api {
+
+/// Ports as C sees them. They point into `ports`, which must outlive this.
+class PortList {
+ public:
+  explicit PortList(std::span<const Port> ports);
+
+  size_t size() const { return entries_.size(); }
+  const foveal_port* at(size_t index) const {
+    return index < size() ? &entries_[index].port : nullptr;
+  }
+
+ private:
+  struct Entry {
+    foveal_port port{};
+    std::string type;
+    std::vector<int64_t> shape;
+    std::vector<const char*> extent_names;
+  };
+  std::deque<Entry> entries_;  // A deque never moves what the ports point to.
+};
+
+/// Throws unless `value` is a tensor.
+const Tensor& tensor_of(const foveal_value* value);
+Shape shape_of(const int64_t* extents, size_t rank);
+void append_data(const foveal_value* const* values, size_t count, std::vector<Datum>& data);
+
+}  // namespace foveal::api
+
+struct foveal_model {
+  foveal_model(foveal::Module module, const foveal::ModelOptions& options);
+
+  /// Throws, listing the inputs, if there is none of that name.
+  size_t find_input(const char* name) const;
+
+  foveal::Model model;
+  foveal::api::PortList inputs;
+  foveal::api::PortList outputs;
+  std::vector<const char*> tensor_names;
+};

@@ -1,0 +1,141 @@
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "api/boundary.h"
+#include "api/handles.h"
+#include "graph/operator.h"
+#include "runtime/inspector.h"
+#include "runtime/profiler.h"
+
+using namespace foveal;
+using namespace foveal::api;
+
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+char* new_report(const Json& json) {
+  // Names in a model need not be UTF-8.
+  const std::string text = json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return std::strcpy(new char[text.size() + 1], text.c_str());
+}
+
+Json or_null(std::optional<int64_t> number) { return number ? Json(*number) : Json(); }
+
+/// An integer, unless it is too large for one.
+Json count_json(double count) { return count < 0x1p63 ? Json(std::llround(count)) : Json(count); }
+
+Json port_json(const Port& port) {
+  Json shape;
+  if (port.shape) {
+    shape = Json::array();
+    for (const Dimension& dimension : *port.shape) {
+      const Json open = dimension.name.empty() ? Json() : Json(dimension.name);
+      shape.push_back(dimension.extent >= 0 ? Json(dimension.extent) : open);
+    }
+  }
+  return {{"name", port.name},
+          {"type", to_string(port)},
+          {"dtype", port.dtype ? Json(to_string(*port.dtype)) : Json()},
+          {"shape", shape}};
+}
+
+Json ports_json(const std::vector<Port>& ports) {
+  Json all = Json::array();
+  for (const Port& port : ports) all.push_back(port_json(port));
+  return all;
+}
+
+Json inspection_json(const Module& module, const Inspection& inspection) {
+  struct Tally {
+    int64_t nodes = 0;
+    double multiply_adds = 0;
+  };
+  std::map<std::string_view, Tally> tallies;
+  for (const Node& node : module.graph.nodes) ++tallies[node.op->name].nodes;
+
+  Json tensors = Json::array();
+  double multiply_adds = 0;
+  for (const InspectedTensor& tensor : inspection.tensors) {
+    Json entry = port_json(tensor.port);
+    entry["depends_on_data"] = tensor.depends_on_data;
+    entry["operator"] = tensor.node != nullptr ? Json(tensor.node->op->name) : Json();
+    entry["multiply_adds"] = count_json(tensor.multiply_adds);
+    tensors.push_back(std::move(entry));
+    if (tensor.node != nullptr)
+      tallies[tensor.node->op->name].multiply_adds += tensor.multiply_adds;
+    multiply_adds += tensor.multiply_adds;
+  }
+  Json operators = Json::array();
+  for (const auto& [name, tally] : tallies) {
+    operators.push_back({{"name", name},
+                         {"nodes", tally.nodes},
+                         {"multiply_adds", count_json(tally.multiply_adds)}});
+  }
+  int64_t weight_bytes = 0;
+  for (const auto& [symbol, tensor] : module.graph.constants) {
+    weight_bytes += ceil_div(tensor.size() * info(tensor.dtype()).bits, 8);
+  }
+  return {{"inputs", ports_json(module.graph.inputs)},
+          {"outputs", ports_json(module.graph.outputs)},
+          {"tensors", std::move(tensors)},
+          {"operators", operators},
+          {"multiply_adds", count_json(multiply_adds)},
+          {"weight_bytes", weight_bytes},
+          {"packed_weight_bytes", or_null(inspection.packed_weight_bytes)},
+          {"workspace_bytes", or_null(inspection.workspace_bytes)},
+          {"notes", inspection.notes}};
+}
+
+Json profile_json(const StepProfile& profile, int runs) {
+  using Microseconds = std::chrono::duration<double, std::micro>;
+  Json steps = Json::array();
+  Json events = Json::array();
+  for (const StepTime& step : profile.last_run) {
+    const std::string type = to_string(step.result);
+    steps.push_back({{"kernel", step.kernel},
+                     {"node", step.node},
+                     {"type", type},
+                     {"microseconds", profile.median_microseconds[steps.size()]},
+                     {"multiply_adds", step.multiply_adds}});
+    events.push_back({{"name", step.kernel},
+                      {"ph", "X"},
+                      {"pid", 0},
+                      {"tid", 0},
+                      {"ts", Microseconds(step.start - profile.last_run.front().start).count()},
+                      {"dur", Microseconds(step.duration).count()},
+                      {"args", {{"node", step.node}, {"type", type}}}});
+  }
+  return {{"runs", runs}, {"steps", std::move(steps)}, {"traceEvents", std::move(events)}};
+}
+
+}  // namespace
+
+foveal_status foveal_model_inspect(const foveal_model* model, const foveal_input_hint* hints,
+                                   size_t hint_count, char** report) {
+  return give(report, [&] {
+    const Model& engine = not_null(model, "model")->model;
+    std::vector<InputHint> by_input(model->inputs.size());
+    for (const foveal_input_hint& hint : array_of(hints, hint_count, "hints")) {
+      InputHint& known = by_input[model->find_input(hint.name)];
+      if (hint.value != nullptr) {
+        known.value = hint.value->datum;
+      } else {
+        known.shape = shape_of(hint.shape, hint.rank);
+      }
+    }
+    return new_report(inspection_json(engine.module(), inspect(engine, by_input)));
+  });
+}
+
+foveal_status foveal_model_profile(const foveal_model* model, const foveal_value* const* inputs,
+                                   size_t input_count, int runs, char** report) {
+  return give(report, [&] {
+    std::vector<Datum> data;
+    append_data(inputs, input_count, data);
+    return new_report(
+        profile_json(profile_steps(not_null(model, "model")->model, data, runs), runs));
+  });
+}
+
+void foveal_report_release(char* report) { delete[] report; }
