@@ -38,6 +38,7 @@ lint: build lint-packages $(VENV)/lint.installed ## Check formatting, lints and 
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
+	[ $$(uname -m) != x86_64 ] || clang-tidy-19 --quiet bench/fma_peak.c -- -mavx2 -mfma
 	run-clang-tidy-19 -quiet -p build/release -extra-arg=-Wno-unknown-warning-option \
 	  '^(?!.*/build/(venv|release)/)'
 
