@@ -31,3 +31,14 @@ target_link_options(foveal PRIVATE
 set_target_properties(foveal PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   LINK_DEPENDS ${exports})
+
+# Each kernel is built for the baseline (SSSE3 on x86), AVX2 and AVX-512, and for nothing else.
+file(GLOB kernel_sources CONFIGURE_DEPENDS backends/cpu/kernels/*.cc)
+set(kernel_options -fno-math-errno)
+set(unused_targets "HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND kernel_options -mssse3)
+  set(unused_targets "~(HWY_SSSE3|HWY_AVX2|HWY_AVX3)")
+endif()
+set_source_files_properties(${kernel_sources} PROPERTIES
+  COMPILE_OPTIONS "${kernel_options}" COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(${unused_targets})")

@@ -96,10 +96,12 @@ Tensor Tensor::of_strings(const Shape& shape, std::vector<std::string> strings) 
   return {{DType::string, shape}, storage->views.data(), storage};
 }
 
-Tensor Tensor::aligned() const {
+bool Tensor::is_aligned() const {
   const int64_t alignment = std::min<int64_t>(size_of(dtype()), alignof(double));
-  return reinterpret_cast<uintptr_t>(data()) % alignment == 0 ? *this : clone();
+  return reinterpret_cast<uintptr_t>(data()) % alignment == 0;
 }
+
+Tensor Tensor::aligned() const { return is_aligned() ? *this : clone(); }
 
 Tensor Tensor::clone() const {
   if (dtype() != DType::string) return copy_of(type_, data());

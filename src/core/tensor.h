@@ -65,7 +65,9 @@ class Tensor {
     return {reinterpret_cast<T*>(data()), static_cast<size_t>(size())};
   }
 
-  /// Weights in a mapped file lie at any address; this is the tensor itself, or an aligned copy.
+  /// Weights in a mapped file lie at any address.
+  bool is_aligned() const;
+  /// The tensor itself, or an aligned copy.
   Tensor aligned() const;
   /// A copy that shares nothing, not even the text of strings.
   Tensor clone() const;

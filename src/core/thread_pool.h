@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 #include "core/function_ref.h"
@@ -15,7 +14,7 @@ struct Range {
   int64_t begin = 0;
   int64_t end = 0;
 
-  int64_t size() const { return std::max<int64_t>(end - begin, 0); }
+  int64_t size() const { return end > begin ? end - begin : 0; }
 };
 
 /// One of `count` equal parts of a job.

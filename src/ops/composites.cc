@@ -100,10 +100,11 @@ Value resample(Value x, int64_t axis, const Tensor& indices, const Tensor& weigh
 std::vector<Value> Attention::decompose(std::span<const Value> operands) const {
   Value scores = dot(operands[0], operands[1]) * scale;
   if (operands.size() > 3) scores = scores + operands[3];
-  return {dot(softmax(scores, -1), operands[2])};
+  const Value shares = softmax(scores, -1);
+  return {dot(nan_as_zero ? where(equal(shares, shares), shares, 0) : shares, operands[2])};
 }
 
-Value attention(Value query, Value keys, Value values, Value bias, double scale) {
+Value attention(Value query, Value keys, Value values, Value bias, double scale, bool nan_as_zero) {
   require_float(query);
   const Shape batch = query.shape().slice(0, query.rank() - 2);
   require(keys.shape() == batch + Shape{query.dim(-1), values.dim(-2)} &&
@@ -112,7 +113,8 @@ Value attention(Value query, Value keys, Value values, Value bias, double scale)
           values.shape());
   std::vector<Value> operands{query, keys, values};
   if (bias) operands.push_back(broadcast(bias, query.shape().with(-1, keys.dim(-1))));
-  return call_widened(Attention(scale), operands, query.shape().with(-1, values.dim(-1)));
+  return call_widened(Attention(scale, nan_as_zero), operands,
+                      query.shape().with(-1, values.dim(-1)));
 }
 
 }  // namespace foveal::ops

@@ -54,16 +54,19 @@ struct Resample final : Composite {
 Value resample(Value x, int64_t axis, const Tensor& indices, const Tensor& weights);
 
 struct Attention final : Composite {
-  explicit Attention(double scale) : scale(scale) {}
+  Attention(double scale, bool nan_as_zero) : scale(scale), nan_as_zero(nan_as_zero) {}
   std::string_view name() const override { return "attention"; }
-  Fingerprint settings() const override { return fingerprint_of(scale); }
+  Fingerprint settings() const override { return fingerprint_of(scale, nan_as_zero); }
   std::vector<Value> decompose(std::span<const Value> operands) const override;
 
   double scale;
+  bool nan_as_zero;
 };
 /// softmax(scale * query . keys + bias) . values, for [..., M, D], [..., D, N] and [..., N, E] with
 /// equal leading axes. `bias` is optional, and broadcasts to [..., M, N]. A pass finds this
-/// pattern in any program, so operators may also spell it out.
-Value attention(Value query, Value keys, Value values, Value bias, double scale);
+/// pattern in any program, so operators may also spell it out. With `nan_as_zero`, a query
+/// whose softmax is NaN, as when every key is masked, gives zeros.
+Value attention(Value query, Value keys, Value values, Value bias, double scale,
+                bool nan_as_zero = false);
 
 }  // namespace foveal::ops

@@ -1,6 +1,8 @@
 #include "runtime/model.h"
 
+#include "backends/cpu/backend.h"
 #include "backends/reference.h"
+#include "core/float_mode.h"
 #include "core/scope_exit.h"
 #include "core/thread_pool.h"
 #include "graph/lowering.h"
@@ -8,10 +10,12 @@
 namespace foveal {
 namespace {
 
-std::unique_ptr<Backend> make_backend(const Module& /*module*/, const ModelOptions& options) {
+std::unique_ptr<Backend> make_backend(const Module& module, const ModelOptions& options) {
   require(options.threads >= 0 && options.threads <= limits::threads,
           "expected 1 to {} threads, got {}", limits::threads, options.threads);
-  if (options.device == "cpu" || options.device == "reference") return make_reference_backend();
+  const int threads = options.threads > 0 ? options.threads : default_threads();
+  if (options.device == "cpu") return cpu::make_backend({threads, module.files});
+  if (options.device == "reference") return make_reference_backend();
   fail(ErrorCode::unsupported, "there is no device '{}'; expected 'cpu' or 'reference'",
        options.device);
 }
@@ -57,6 +61,7 @@ void Model::run(std::span<const Datum> inputs, std::span<const Symbol> wanted,
   for (size_t i = 0; i < ports.size(); ++i) check_input(ports[i], inputs[i]);
   for (const auto& file : module_.files) file->check_unchanged();
 
+  const FloatMode float_mode;
   std::unique_ptr<RunMemory> memory = borrow_memory();
   const ScopeExit give_back([&] { return_memory(std::move(memory)); });
   StagedRun(module_, *backend_, stages_, *memory, profile).run(inputs, wanted, outputs);

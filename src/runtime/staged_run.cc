@@ -153,7 +153,7 @@ void StagedRun::run_to_end(const Stage& stage, std::span<const Symbol> wanted,
       }
       require(given->type() == result->type, "output '{}': expected {}, got {}", name, result->type,
               given->type());
-      require(given->aligned().data() == given->data() && !overlaps_any(*given, outputs.first(i)),
+      require(given->is_aligned() && !overlaps_any(*given, outputs.first(i)),
               "output '{}' is misaligned or overlaps another", name);
     } else {
       outputs[i] = map_members<Tensor>(stage.results[i], [](const Stage::Result& result) {

@@ -1,0 +1,68 @@
+#include "backends/cpu/choose_steps.h"
+
+#include "backends/cpu/steps/batched.h"
+#include "backends/cpu/steps/convolution.h"
+#include "backends/cpu/steps/movement.h"
+#include "backends/cpu/steps/pointwise.h"
+#include "backends/cpu/steps/resize.h"
+#include "backends/cpu/steps/rows.h"
+#include "backends/cpu/steps/structure.h"
+#include "backends/cpu/steps/window.h"
+#include "ops/composites.h"
+
+namespace foveal::cpu {
+namespace {
+
+void add_composite(Builder& builder, const Group& group) {
+  const Id id = group.head();
+  const Instruction& head = builder.program()[id];
+  if (head.as_composite<ops::Softmax>() != nullptr) return add_softmax(builder, id);
+  if (head.as_composite<ops::Normalize>() != nullptr) return add_normalize(builder, group);
+  if (head.as_composite<ops::Pool>() != nullptr) return add_pool(builder, id);
+  if (head.as_composite<ops::Attention>() != nullptr) return add_attention(builder, id);
+  add_resize(builder, group);
+}
+
+void add_group(Builder& builder, const Group& group) {
+  const Id id = group.head();
+  const Instruction& head = builder.program()[id];
+  if (is_view(head)) return add_view(builder, id);
+  if (head.as<prim::Pointwise>() != nullptr) return add_pointwise(builder, group);
+  if (head.as<prim::Concat>() != nullptr) return add_concat(builder, id);
+  if (head.as<prim::Pad>() != nullptr) return add_pad(builder, id);
+  if (head.as<prim::Call>() != nullptr) return add_composite(builder, group);
+  if (head.as<prim::Loop>() != nullptr) return add_loop(builder, id);
+  if (head.as<prim::Gather>() != nullptr) {
+    return group.members.size() > 1 ? add_resize(builder, group) : add_gather(builder, id);
+  }
+  if (const auto* result = head.as<prim::Result>()) {
+    return builder.define(id, builder.result_of(head.operands[0], result->index));
+  }
+  if (head.type.dtype == DType::f32) {
+    if (head.as<prim::Reduce>() != nullptr) return add_reduce(builder, id);
+    if (head.as<prim::Conv>() != nullptr) return add_convolution(builder, group);
+    if (head.as<prim::Dot>() != nullptr) {
+      const Id right = head.operands[1];
+      const bool is_layer =
+          builder.is_weight(right) && builder.program()[right].type.shape.size() == 2;
+      return is_layer ? add_convolution(builder, group) : add_batched_product(builder, group);
+    }
+  }
+  add_evaluated(builder, id);
+}
+
+}  // namespace
+
+void choose_steps(Builder& builder) {
+  for (const Group& group : find_groups(builder.program(), builder.options().weights != nullptr)) {
+    const std::string* origin = builder.program()[group.head()].origin;
+    builder.set_origin(origin);
+    try {
+      add_group(builder, group);
+    } catch (const Error& error) {
+      throw origin != nullptr ? error.within(*origin) : error;
+    }
+  }
+}
+
+}  // namespace foveal::cpu

@@ -1,0 +1,91 @@
+#include "backends/cpu/constants.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "backends/cpu/plan.h"
+#include "backends/cpu/walk.h"
+#include "core/memory.h"
+#include "ir/evaluate.h"
+#include "passes/patterns.h"
+#include "passes/rewriter.h"
+
+namespace foveal::cpu {
+namespace {
+
+struct Strided {
+  Tensor base;
+  Layout layout;
+
+  const std::byte* data() const { return base.data() + layout.offset * size_of(base.dtype()); }
+};
+
+void compute(const Program& program, Id id, const WeightStore& store, std::byte* target) {
+  // Below this the plain evaluator is done before a plan would be made.
+  constexpr int64_t most_plain_elements = 4096;
+  const std::vector<Id> needed = dependencies(program, {{id}});
+  if (std::ranges::all_of(needed,
+                          [&](Id i) { return program[i].type.size() <= most_plain_elements; })) {
+    const Tensor value = evaluate_constant(program, id);
+    std::memcpy(target, value.data(), value.bytes());
+    return;
+  }
+  CpuPlan plan(extract(program, {}, {{id}}), {.threads = 1});
+  plan.prepare();
+  plan.run({}, std::array<void*, 1>{target}, allocate_pages(plan.workspace_bytes()).get(), nullptr);
+  for (const Id i : needed) {
+    if (const auto* literal = program[i].as<prim::Constant>()) store.release(literal->tensor);
+  }
+}
+
+Strided strided(const Program& program, Id id, const WeightStore& store) {
+  const Instruction& instruction = program[id];
+  const Layout dense = Layout::dense(instruction.type.shape);
+  if (const auto* literal = instruction.as<prim::Constant>()) return {literal->tensor, dense};
+  if (!is_view(instruction)) {
+    const Tensor value(instruction.type);
+    compute(program, id, store, value.data());
+    return {value, dense};
+  }
+  const Strided operand = strided(program, instruction.operands[0], store);
+  if (const auto layout = view_layout(instruction, operand.layout)) return {operand.base, *layout};
+  const Tensor copy(instruction.type);
+  StridedCopy(operand.layout, Layout::dense(operand.layout.shape), size_of(copy.dtype()))
+      .run(operand.data(), copy.data());
+  store.release(operand.base);
+  return {copy, dense};
+}
+
+}  // namespace
+
+void fold_constant(const Program& program, Id id, const WeightStore& store, std::byte* target) {
+  if (!is_view(program[id]) && program[id].as<prim::Constant>() == nullptr) {
+    compute(program, id, store, target);
+    return;
+  }
+  const Strided value = strided(program, id, store);
+  StridedCopy(value.layout, Layout::dense(value.layout.shape), size_of(value.base.dtype()))
+      .run(value.data(), target);
+  store.release(value.base);
+}
+
+void pack_constant(const Program& program, Id id, const Packing& packing, const WeightStore& store,
+                   std::byte* target) {
+  const Shape& shape = program[id].type.shape;
+  Tensor scales;
+  if (const std::vector<Id>& factors = program[id].operands;
+      program[id].applies(ScalarFn::mul) && program[factors[0]].type.shape == shape &&
+      program[factors[1]].type.size() == shape.back() &&
+      is_per_channel(program[factors[1]].type.shape, shape)) {
+    scales = Tensor(program[factors[1]].type);
+    fold_constant(program, factors[1], store, scales.data());
+    id = factors[0];
+  }
+  const Strided weights = strided(program, id, store);
+  const Tensor scratch(Type{DType::f32, {packing.scratch_floats}});
+  packing.fill({weights.data(), weights.layout, reinterpret_cast<const float*>(scales.data())},
+               reinterpret_cast<float*>(target), scratch.elements<float>().data());
+  store.release(weights.base);
+}
+
+}  // namespace foveal::cpu

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "backends/cpu/packing.h"
+#include "backends/cpu/weights.h"
+#include "ir/program.h"
+
+namespace foveal::cpu {
+
+/// Writes the value of constant `id`, dense, to `target`.
+void fold_constant(const Program& program, Id id, const WeightStore& store, std::byte* target);
+
+/// Packs constant `id`. Views of a literal, and a scale for each filter, are read through and never
+/// stored.
+void pack_constant(const Program& program, Id id, const Packing& packing, const WeightStore& store,
+                   std::byte* target);
+
+}  // namespace foveal::cpu

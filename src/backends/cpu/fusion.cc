@@ -1,0 +1,184 @@
+#include "backends/cpu/fusion.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "backends/cpu/kernels/epilogue.h"
+#include "ops/composites.h"
+#include "passes/patterns.h"
+#include "passes/rewriter.h"
+
+namespace foveal::cpu {
+namespace {
+
+using Fn = ScalarFn;
+
+class Fuser {
+ public:
+  Fuser(const Program& program, bool folds_constants)
+      : program_(program),
+        uses_(count_uses(program)),
+        last_user_(program.size(), -1),
+        is_free_(program.size()) {
+    for (Id id = 0; id < program.size(); ++id) {
+      const Instruction& instruction = program[id];
+      if (uses_[id] == 0) continue;
+      for (const Id operand : instruction.operands) last_user_[operand] = id;
+      is_free_[id] = instruction.as<prim::Input>() == nullptr &&
+                     instruction.as<prim::Constant>() == nullptr &&
+                     !(folds_constants && instruction.is_constant);
+    }
+    for (const Id id : program.outputs()) last_user_[id] = -1;
+  }
+
+  std::vector<Group> groups() {
+    // From the end, so that of two products that meet in a sum, the later one takes the sum.
+    std::vector<Group> groups;
+    for (Id id = program_.size() - 1; id >= 0; --id) {
+      if (is_free_[id] && program_[id].as<prim::Pointwise>() == nullptr)
+        groups.push_back(headed_by(id));
+    }
+    for (Id id = program_.size() - 1; id >= 0; --id) {
+      if (is_free_[id]) groups.push_back(pointwise_ending_at(id));
+    }
+    std::ranges::sort(groups, {}, &Group::root);
+    return groups;
+  }
+
+ private:
+  void claim(Group& group, Id id) {
+    group.members.push_back(id);
+    is_free_[id] = false;
+  }
+
+  std::optional<float> literal(Id id) const {
+    const auto* constant = program_[id].as<prim::Constant>();
+    if (constant == nullptr || constant->tensor.size() != 1) return {};
+    const auto value = static_cast<float>(constant->tensor.to_doubles().front());
+    return std::isnan(value) ? std::nullopt : std::optional(value);
+  }
+
+  /// The last instruction to use the group's value, if it is free, keeps its type and is one of
+  /// exactly `uses`.
+  const Instruction* follower(const Group& group, int uses = 1) const {
+    const Id user = last_user_[group.root()];
+    if (user < 0 || !is_free_[user] || uses_[group.root()] != uses) return nullptr;
+    return program_[user].type == program_[group.root()].type ? &program_[user] : nullptr;
+  }
+
+  /// Claims the follower if it is fn(root, other) and `accepts(other)`, and gives that other.
+  template <class Predicate>
+  std::optional<Id> absorb(Group& group, Fn fn, const Predicate& accepts) {
+    const Instruction* next = follower(group);
+    if (next == nullptr || !next->applies(fn)) return {};
+    const Id other = next->operands[next->operands[0] == group.root() ? 1 : 0];
+    if (!accepts(other)) return {};
+    claim(group, last_user_[group.root()]);
+    return other;
+  }
+
+  Group headed_by(Id head) {
+    const Instruction& instruction = program_[head];
+    Group group;
+    claim(group, head);
+    if (instruction.type.dtype != DType::f32) return group;
+    const Shape& shape = instruction.type.shape;
+    const auto per_channel = [&](Id id) { return is_per_channel(program_[id].type.shape, shape); };
+
+    if (instruction.as<prim::Conv>() != nullptr || instruction.as<prim::Dot>() != nullptr) {
+      group.bias = absorb(group, Fn::add, per_channel);
+      group.residual =
+          absorb(group, Fn::add, [&](Id id) { return program_[id].type.shape == shape; });
+      absorb_activation(group);
+    } else if (const auto* p = instruction.as_composite<ops::Normalize>();
+               p != nullptr && p->axes.size() == 1) {
+      group.scales = absorb(group, Fn::mul, per_channel);
+      group.bias = absorb(group, Fn::add, per_channel);
+    } else if (const auto axis = resized_axis(program_, instruction)) {
+      const Id inner = instruction.operands[0];
+      const auto inner_axis = resized_axis(program_, program_[inner]);
+      if (is_free_[inner] && uses_[inner] == 1 && inner_axis &&
+          std::abs(*inner_axis - *axis) == 1) {
+        claim(group, inner);
+        std::ranges::sort(group.members);
+      }
+    }
+    return group;
+  }
+
+  void absorb_activation(Group& group) {
+    const auto is_literal = [this](Id id) { return literal(id).has_value(); };
+    if (const auto bound = absorb(group, Fn::max, is_literal)) group.low = *literal(*bound);
+    if (const auto bound = absorb(group, Fn::min, is_literal)) group.high = *literal(*bound);
+    const Instruction* next = follower(group);
+    const auto* pointwise = next != nullptr ? next->as<prim::Pointwise>() : nullptr;
+    if (pointwise != nullptr && is_activation(pointwise->fn)) {
+      group.function = pointwise->fn;
+      claim(group, last_user_[group.root()]);
+    } else {
+      absorb_slopes(group);
+    }
+  }
+
+  /// where(x < 0, x * slopes, x)
+  void absorb_slopes(Group& group) {
+    const Id x = group.root();
+    const Instruction* select = follower(group, 3);
+    if (select == nullptr || !select->applies(Fn::select) || select->operands[2] != x) return;
+    const Id test = select->operands[0];
+    const Id scaled = select->operands[1];
+    const auto is_private = [&](Id id, Fn fn) {
+      return is_free_[id] && uses_[id] == 1 && program_[id].applies(fn) &&
+             program_[id].operands[0] == x;
+    };
+    if (!is_private(test, Fn::less) || !is_private(scaled, Fn::mul)) return;
+    const Id slopes = program_[scaled].operands[1];
+    if (literal(program_[test].operands[1]) != 0.0F ||
+        !is_per_channel(program_[slopes].type.shape, select->type.shape))
+      return;
+    group.slopes = slopes;
+    for (const Id id : {std::min(test, scaled), std::max(test, scaled), last_user_[x]})
+      claim(group, id);
+  }
+
+  /// Grows backwards over the pointwise values of the same shape that nothing else uses.
+  Group pointwise_ending_at(Id root) {
+    Group group;
+    claim(group, root);
+    std::vector<Id> read;
+    for (size_t next = 0; next < group.members.size(); ++next) {
+      for (const Id operand : program_[group.members[next]].operands) {
+        read.push_back(operand);
+        if (is_free_[operand] && group.members.size() < most_pointwise_members &&
+            program_[operand].type.shape == program_[root].type.shape &&
+            std::ranges::count(read, operand) == uses_[operand]) {
+          claim(group, operand);
+        }
+      }
+    }
+    std::ranges::sort(group.members);
+    return group;
+  }
+
+  const Program& program_;
+  std::vector<int> uses_;
+  std::vector<Id> last_user_;  // None for an output.
+  std::vector<bool> is_free_;
+};
+
+}  // namespace
+
+std::vector<Group> find_groups(const Program& program, bool folds_constants) {
+  return Fuser(program, folds_constants).groups();
+}
+
+std::optional<int> resized_axis(const Program& program, const Instruction& instruction) {
+  if (const auto* resample = instruction.as_composite<ops::Resample>()) return resample->axis;
+  const auto* gather = instruction.as<prim::Gather>();
+  if (gather == nullptr || instruction.type.dtype != DType::f32) return {};
+  const Instruction& indices = program[instruction.operands[1]];
+  if (indices.as<prim::Constant>() == nullptr || indices.type.shape.size() != 1) return {};
+  return gather->axis;
+}
+
+}  // namespace foveal::cpu

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "ir/program.h"
+
+namespace foveal::cpu {
+
+/// Instructions that one kernel computes together. Only the root's value is stored.
+struct Group {
+  /// In order. The first is the *head*, which picks the kernel, and the last is the *root*.
+  std::vector<Id> members;
+
+  // What follows a convolution, a product or a normalisation, in this order.
+  std::optional<Id> scales;
+  std::optional<Id> bias;
+  std::optional<Id> residual;
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
+  std::optional<Id> slopes;
+  std::optional<ScalarFn> function;
+
+  Id head() const { return members.front(); }
+  Id root() const { return members.back(); }
+};
+
+/// The most instructions in a group of pointwise ones.
+inline constexpr size_t most_pointwise_members = 24;
+
+/// Divides the needed instructions into groups, in an order in which they can run. Constants are
+/// left out if `folds_constants`; literals and inputs always are.
+std::vector<Group> find_groups(const Program& program, bool folds_constants);
+
+/// The axis, if the instruction resamples floats, or gathers them at a literal list of indices.
+std::optional<int> resized_axis(const Program& program, const Instruction& instruction);
+
+}  // namespace foveal::cpu

@@ -1,0 +1,186 @@
+#include "backends/cpu/kernels/copy.h"
+
+#include <array>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/kernels/copy.cc"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::cpu::HWY_NAMESPACE {
+namespace {
+
+struct Job {
+  Box extents;
+  const std::byte* source;
+  Box from;
+  std::byte* target;
+  Box to;
+};
+
+/// Calls `body(source, target)` for each plane, with pointers to `T`.
+template <class T, class Body>
+HWY_INLINE void for_each_plane(const Job& job, const Body& body) {
+  for (int64_t plane = 0; plane < job.extents.planes; ++plane) {
+    body(reinterpret_cast<const T*>(job.source) + plane * job.from.planes,
+         reinterpret_cast<T*>(job.target) + plane * job.to.planes);
+  }
+}
+
+template <class T, class Body>
+HWY_INLINE void for_each_row(const Job& job, const Body& body) {
+  for_each_plane<T>(job, [&](const T* source, T* target) HWY_ATTR {
+    for (int64_t row = 0; row < job.extents.rows; ++row) {
+      body(source + row * job.from.rows, target + row * job.to.rows);
+    }
+  });
+}
+
+template <int bytes>
+void copy_elements(const Job job) {
+  using Element = std::array<std::byte, bytes>;
+  const int64_t count = job.extents.columns;
+  for_each_row<Element>(job, [&](const Element* source, Element* target) HWY_ATTR {
+    if (job.from.columns == 1 && job.to.columns == 1) {
+      std::copy_n(source, count, target);
+    } else if (job.from.columns == 0 && job.to.columns == 1) {
+      std::fill_n(target, count, Element(*source));
+    } else {
+      for (int64_t i = 0; i < count; ++i) target[i * job.to.columns] = source[i * job.from.columns];
+    }
+  });
+}
+
+/// Columns that are 0, 1 or 2 apart in the source.
+template <int step>
+void copy_runs(const Job job) {
+  const int64_t count = job.extents.columns;
+  for_each_row<float>(job, [&](const float* source, float* target) HWY_ATTR {
+    for_each_vector(count, [&](int64_t at, auto part) HWY_ATTR {
+      if constexpr (step == 0) part.store(splat(*source), target + at);
+      if constexpr (step == 1) part.store(part.load(source + at), target + at);
+      if constexpr (step == 2) {
+        const int64_t left = 2 * (count - at) - 1;
+        const Vec low = Part(left).load(source + 2 * at);
+        const Vec high = left > lanes ? Part(left - lanes).load(source + 2 * at + lanes) : low;
+        part.store(hn::ConcatEven(floats, high, low), target + at);
+      }
+    });
+  });
+}
+
+/// Weaves 2 or 3 runs of the source into one.
+template <int ways>
+void interleave(const Job job) {
+  const int64_t count = job.extents.rows;
+  const int64_t apart = job.from.columns;
+  for_each_plane<float>(job, [&](const float* source, float* target) HWY_ATTR {
+    // The last vector overlaps the one before, so that nothing is partial.
+    for (int64_t next = 0; next < count; next += lanes) {
+      const int64_t at = std::min(next, count - lanes);
+      const Vec a = load(source + at);
+      const Vec b = load(source + apart + at);
+      if constexpr (ways == 2) {
+        hn::StoreInterleaved2(a, b, floats, target + 2 * at);
+      } else {
+        hn::StoreInterleaved3(a, b, load(source + 2 * apart + at), floats, target + 3 * at);
+      }
+    }
+  });
+}
+
+HWY_INLINE void transpose(Vec (&square)[lanes]) {
+  // Each round rotates the bits of (vector, lane) by one place.
+  FOVEAL_UNROLL
+  for (int round = 1; round < lanes; round *= 2) {
+    Vec next[lanes];
+    FOVEAL_UNROLL
+    for (int i = 0; i < lanes / 2; ++i) {
+      next[i] = hn::ConcatEven(floats, square[2 * i + 1], square[2 * i]);
+      next[i + lanes / 2] = hn::ConcatOdd(floats, square[2 * i + 1], square[2 * i]);
+    }
+    FOVEAL_UNROLL
+    for (int i = 0; i < lanes; ++i) square[i] = next[i];
+  }
+}
+
+void transpose_planes(const Job job) {
+  const auto [planes, rows, columns] = job.extents;
+  for_each_plane<float>(
+      job, [&job, rows = rows, columns = columns](const float* source, float* target) HWY_ATTR {
+        // In strips, so that both sides move through few cache lines at a time.
+        constexpr int64_t strip = 64;
+        for (int64_t left = 0; left < columns; left += strip) {
+          for (int64_t row = 0; row < rows; row += lanes) {
+            const Part down(rows - row);
+            for (int64_t column = left; column < std::min(left + strip, columns); column += lanes) {
+              const Part across(columns - column);
+              Vec square[lanes];
+              FOVEAL_UNROLL
+              for (int i = 0; i < lanes; ++i) {
+                square[i] =
+                    down.load(source + std::min(column + i, columns - 1) * job.from.columns + row);
+              }
+              transpose(square);
+              FOVEAL_UNROLL
+              for (int i = 0; i < lanes; ++i) {
+                if (row + i < rows)
+                  across.store(square[i], target + (row + i) * job.to.rows + column);
+              }
+            }
+          }
+        }
+      });
+}
+
+void copy_words(const Job& job) {
+  const auto [planes, rows, columns] = job.extents;
+  if (job.to.columns == 1) {
+    const bool is_aligned = reinterpret_cast<uintptr_t>(job.source) % sizeof(float) == 0;
+    // Only whole and masked vectors can be read from any address.
+    if (!is_aligned && (lanes < 8 || job.from.columns == 0)) return copy_elements<4>(job);
+    if (job.from.columns == 1) return copy_runs<1>(job);
+    if (job.from.columns == 0) return copy_runs<0>(job);
+    if (job.from.rows == 1 && job.to.rows == columns && rows >= lanes) {
+      if (columns == 2) return interleave<2>(job);
+      if (columns == 3) return interleave<3>(job);
+    }
+    if (job.from.columns == 2) return copy_runs<2>(job);
+    if (job.from.rows == 1 && std::min(rows, lanes) * std::min(columns, lanes) > 3 * lanes) {
+      return transpose_planes(job);
+    }
+  }
+  copy_elements<4>(job);
+}
+
+void copy_job(const Job& job, int64_t element_bytes) {
+  switch (element_bytes) {
+    case 1: return copy_elements<1>(job);
+    case 2: return copy_elements<2>(job);
+    case 4: return copy_words(job);
+    case 8: return copy_elements<8>(job);
+    default: return copy_elements<16>(job);
+  }
+}
+
+void copy_box(const Box& extents, int64_t element_bytes, const std::byte* source, const Box& from,
+              std::byte* target, const Box& to) {
+  copy_job({extents, source, from, target, to}, element_bytes);
+}
+
+}  // namespace
+}  // namespace foveal::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace foveal::cpu {
+
+void copy_box(const Box& extents, int64_t element_bytes, const std::byte* source, const Box& from,
+              std::byte* target, const Box& to) {
+  FOVEAL_DISPATCH(copy_box)(extents, element_bytes, source, from, target, to);
+}
+
+}  // namespace foveal::cpu
+#endif

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "backends/cpu/target.h"
+#include "core/arithmetic.h"
+
+namespace foveal::cpu {
+
+/// The right-hand side of a product, [depth, columns], as `multiply` reads it: in panels of two
+/// vectors' width (the last may have one), each dense and padded with zeros.
+///
+/// A *balanced* matrix is ready for paired products, which multiply.h explains. Its rows and
+/// columns are scaled to about unit size, and a header before the panels holds what undoes that.
+struct MatrixFormat {
+  int64_t depth = 0;
+  int64_t columns = 0;
+  bool is_balanced = false;
+  int64_t lanes = target().lanes;
+
+  /// Balanced, if this CPU gains by it at this size.
+  static MatrixFormat for_weights(int64_t depth, int64_t columns);
+
+  int64_t panel_columns() const { return 2 * lanes; }
+  int64_t panels() const { return ceil_div(columns, panel_columns()); }
+  int64_t padded_columns() const { return round_up(columns, lanes); }
+  int64_t padded_depth() const { return round_up(depth, lanes); }
+  int64_t panel_width(int64_t panel) const {
+    return std::min(panel_columns(), padded_columns() - panel * panel_columns());
+  }
+
+  // Offsets in floats.
+  /// For each row, what to multiply the left-hand side's column by.
+  static int64_t depth_scales() { return 0; }
+  /// For each column, what to multiply its sums by.
+  int64_t column_scales() const { return padded_depth(); }
+  /// For each column, the products of its own pairs.
+  int64_t column_terms() const { return column_scales() + padded_columns(); }
+  /// For each column, whether its panel may use paired products.
+  int64_t pairing_flags() const { return column_terms() + padded_columns(); }
+  int64_t panel(int64_t index) const {
+    return (is_balanced ? pairing_flags() + padded_columns() : 0) + index * panel_columns() * depth;
+  }
+  int64_t size() const { return panel(0) + padded_columns() * depth; }
+};
+
+/// Turns a matrix whose panels are filled into a balanced one.
+void balance(const MatrixFormat& format, float* matrix);
+
+/// Copies `rows` rows of `width` floats, a multiple of the vector size, `target_stride` apart. Each
+/// is multiplied by `scales`; denormals become zero, since they are slow to multiply.
+void scale_rows(const float* source, const float* scales, int64_t rows, int64_t width,
+                float* target, int64_t target_stride);
+
+}  // namespace foveal::cpu

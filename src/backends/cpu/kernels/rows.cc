@@ -1,0 +1,239 @@
+#include "backends/cpu/kernels/rows.h"
+
+#include <cmath>
+#include <limits>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/kernels/rows.cc"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/kernels/math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::cpu::HWY_NAMESPACE {
+namespace {
+
+constexpr float infinity = std::numeric_limits<float>::infinity();
+
+/// Rows go through each pass in small groups, so that one row's sum across lanes overlaps the next
+/// row's work.
+constexpr int64_t group_rows = 4;
+
+void softmax_rows(const RowsJob& job, const SoftmaxSettings& settings) {
+  const Vec scale = splat(settings.scale);
+  const int64_t columns = job.columns;
+  for (int64_t first = 0; first < job.rows; first += group_rows) {
+    const int64_t rows = std::min(group_rows, job.rows - first);
+    float totals[group_rows];
+    for (int64_t i = 0; i < rows; ++i) {
+      const float* x = job.input + (first + i) * job.input_stride;
+      const float* bias =
+          settings.bias == nullptr ? nullptr : settings.bias + (first + i) * settings.bias_stride;
+      float* y = job.output + (first + i) * job.output_stride;
+      Vec highest = splat(-infinity);
+      for_each_vector(columns, [&](int64_t at, auto part) HWY_ATTR {
+        const Vec score =
+            hn::MulAdd(part.load(x + at), scale, bias != nullptr ? part.load(bias + at) : zero());
+        part.store(score, y + at);
+        highest = hn::Max(highest, part.keep(score, splat(-infinity)));
+      });
+      totals[i] = hn::GetLane(hn::MaxOfLanes(floats, highest));
+    }
+    for (int64_t i = 0; i < rows; ++i) {
+      float* y = job.output + (first + i) * job.output_stride;
+      const Vec highest = splat(totals[i]);
+      Vec sum = zero();
+      for_each_vector(columns, [&](int64_t at, auto part) HWY_ATTR {
+        const Vec power = exp_of_negative(part.keep(part.load(y + at) - highest, zero()));
+        part.store(power, y + at);
+        sum += part.keep(power, zero());
+      });
+      totals[i] = sum_of(sum);
+    }
+    for (int64_t i = 0; i < rows; ++i) {
+      float* y = job.output + (first + i) * job.output_stride;
+      if (settings.nan_as_zero && std::isnan(totals[i])) {
+        std::fill_n(y, columns, 0);
+        continue;
+      }
+      const Vec factor = splat(1 / totals[i]);
+      for_each_vector(columns, [&](int64_t at, auto part)
+                                   HWY_ATTR { part.store(part.load(y + at) * factor, y + at); });
+    }
+  }
+}
+
+template <ScalarFn fn>
+HWY_INLINE Vec combine(Vec a, Vec b) {
+  if constexpr (fn == ScalarFn::add) return a + b;
+  if constexpr (fn == ScalarFn::mul) return a * b;
+  return fn == ScalarFn::min ? minimum(a, b) : maximum(a, b);
+}
+
+template <ScalarFn fn>
+HWY_INLINE Vec identity() {
+  if constexpr (fn == ScalarFn::min || fn == ScalarFn::max) {
+    return splat(fn == ScalarFn::min ? infinity : -infinity);
+  }
+  return splat(fn == ScalarFn::mul ? 1 : 0);
+}
+
+/// Combines term(0) to term(count - 1). Four chains hide the latency, and starting them afresh
+/// for each stretch keeps the rounding error of long sums low.
+template <ScalarFn fn, class Term>
+HWY_INLINE Vec fold(int64_t count, const Term& term) {
+  constexpr int64_t stretch = 256;
+  Vec total = identity<fn>();
+  int64_t i = 0;
+  while (i + 4 <= count) {
+    Vec chains[4] = {term(i), term(i + 1), term(i + 2), term(i + 3)};
+    const int64_t end = std::min(count, i + stretch);
+    for (i += 4; i + 4 <= end; i += 4) {
+      FOVEAL_UNROLL
+      for (int j = 0; j < 4; ++j) chains[j] = combine<fn>(chains[j], term(i + j));
+    }
+    total = combine<fn>(
+        total, combine<fn>(combine<fn>(chains[0], chains[1]), combine<fn>(chains[2], chains[3])));
+  }
+  for (; i < count; ++i) total = combine<fn>(total, term(i));
+  return total;
+}
+
+/// Combines `map` of each element of a row.
+template <ScalarFn fn, class Map>
+HWY_INLINE float fold_row(const float* row, int64_t count, const Map& map) {
+  const int64_t whole = count / lanes;
+  Vec total = fold<fn>(whole, [&](int64_t i) HWY_ATTR { return map(load(row + i * lanes)); });
+  if (count % lanes != 0) {
+    const Part part(count % lanes);
+    total = combine<fn>(total, part.keep(map(part.load(row + whole * lanes)), identity<fn>()));
+  }
+  if constexpr (fn == ScalarFn::add) return sum_of(total);
+  for (int64_t left = lanes; left > 1; left /= 2) {
+    total = combine<fn>(hn::ConcatEven(floats, total, total), hn::ConcatOdd(floats, total, total));
+  }
+  return hn::GetLane(total);
+}
+
+void normalize_rows(const RowsJob& job, const NormalizeSettings& settings) {
+  const int64_t columns = job.columns;
+  const auto count = static_cast<float>(columns);
+  const float* scales = settings.scales;
+  const float* biases = settings.biases;
+  for (int64_t first = 0; first < job.rows; first += group_rows) {
+    const int64_t rows = std::min(group_rows, job.rows - first);
+    const float* input = job.input + first * job.input_stride;
+    float means[group_rows] = {};
+    float factors[group_rows];
+    for (int64_t i = 0; settings.centre && i < rows; ++i) {
+      means[i] = fold_row<ScalarFn::add>(input + i * job.input_stride, columns,
+                                         [](Vec x) HWY_ATTR { return x; }) /
+                 count;
+    }
+    for (int64_t i = 0; i < rows; ++i) {
+      const auto square = [mean = means[i]](Vec x)
+                              HWY_ATTR { return (x - splat(mean)) * (x - splat(mean)); };
+      const float variance =
+          fold_row<ScalarFn::add>(input + i * job.input_stride, columns, square) / count;
+      factors[i] = 1 / std::sqrt(variance + settings.epsilon);
+    }
+    for (int64_t i = 0; i < rows; ++i) {
+      const float* x = input + i * job.input_stride;
+      float* y = job.output + (first + i) * job.output_stride;
+      const Vec mean = splat(means[i]);
+      const Vec factor = splat(factors[i]);
+      for_each_vector(columns, [&](int64_t at, auto part) HWY_ATTR {
+        Vec value = (part.load(x + at) - mean) * factor;
+        if (scales != nullptr) value *= part.load(scales + at);
+        if (biases != nullptr) value += part.load(biases + at);
+        part.store(value, y + at);
+      });
+    }
+  }
+}
+
+template <ScalarFn fn>
+void reduce_by(const RowsJob& job, bool along_rows) {
+  if (along_rows) {
+    for (int64_t row = 0; row < job.rows; ++row) {
+      job.output[row * job.output_stride] = fold_row<fn>(
+          job.input + row * job.input_stride, job.columns, [](Vec x) HWY_ATTR { return x; });
+    }
+    return;
+  }
+  // A few rows at a time, so that the input is read about in order.
+  const int64_t block = job.columns <= lanes ? job.rows : std::max<int64_t>(32, job.rows / 256);
+  for (int64_t first = 0; first < job.rows; first += block) {
+    for (int64_t at = 0; at < job.columns; at += lanes) {
+      const Part part(job.columns - at);
+      const float* column = job.input + first * job.input_stride + at;
+      const Vec total = fold<fn>(std::min(block, job.rows - first), [&](int64_t row) HWY_ATTR {
+        return part.load(column + row * job.input_stride);
+      });
+      part.store(first == 0 ? total : combine<fn>(part.load(job.output + at), total),
+                 job.output + at);
+    }
+  }
+}
+
+void reduce(ScalarFn fn, const RowsJob& job, bool along_rows) {
+  switch (fn) {
+    case ScalarFn::add: return reduce_by<ScalarFn::add>(job, along_rows);
+    case ScalarFn::mul: return reduce_by<ScalarFn::mul>(job, along_rows);
+    case ScalarFn::min: return reduce_by<ScalarFn::min>(job, along_rows);
+    default: return reduce_by<ScalarFn::max>(job, along_rows);
+  }
+}
+
+void blend_rows(const RowsJob& rows, const int64_t* indices, const float* weights, int64_t taps) {
+  const RowsJob job = rows;
+  for (int64_t row = 0; row < job.rows; ++row) {
+    const int64_t* sources = indices + row * taps;
+    float* y = job.output + row * job.output_stride;
+    const float* first = job.input + sources[0] * job.input_stride;
+    if (job.columns == 1) {
+      float sum = weights == nullptr ? *first : *first * weights[row * taps];
+      for (int64_t tap = 1; tap < taps; ++tap)
+        sum += job.input[sources[tap] * job.input_stride] * weights[row * taps + tap];
+      *y = sum;
+    } else if (weights == nullptr) {
+      for_each_vector(job.columns, [&](int64_t at, auto part)
+                                       HWY_ATTR { part.store(part.load(first + at), y + at); });
+    } else {
+      const float* factors = weights + row * taps;
+      for_each_vector(job.columns, [&](int64_t at, auto part) HWY_ATTR {
+        Vec sum = part.load(first + at) * splat(factors[0]);
+        for (int64_t tap = 1; tap < taps; ++tap) {
+          sum = hn::MulAdd(part.load(job.input + sources[tap] * job.input_stride + at),
+                           splat(factors[tap]), sum);
+        }
+        part.store(sum, y + at);
+      });
+    }
+  }
+}
+
+}  // namespace
+}  // namespace foveal::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace foveal::cpu {
+
+void softmax_rows(const RowsJob& job, const SoftmaxSettings& settings) {
+  FOVEAL_DISPATCH(softmax_rows)(job, settings);
+}
+
+void normalize_rows(const RowsJob& job, const NormalizeSettings& settings) {
+  FOVEAL_DISPATCH(normalize_rows)(job, settings);
+}
+
+void reduce_rows(ScalarFn fn, const RowsJob& job) { FOVEAL_DISPATCH(reduce)(fn, job, true); }
+void reduce_columns(ScalarFn fn, const RowsJob& job) { FOVEAL_DISPATCH(reduce)(fn, job, false); }
+
+void blend_rows(const RowsJob& job, const int64_t* indices, const float* weights, int64_t taps) {
+  FOVEAL_DISPATCH(blend_rows)(job, indices, weights, taps);
+}
+
+}  // namespace foveal::cpu
+#endif

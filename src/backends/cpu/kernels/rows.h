@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+
+#include "ir/scalar.h"
+
+/// Kernels that work along the rows of a matrix. The output may be the input.
+namespace foveal::cpu {
+
+struct RowsJob {
+  const float* input;
+  int64_t input_stride;
+  float* output;
+  int64_t output_stride;
+  int64_t rows;
+  int64_t columns;
+};
+
+struct SoftmaxSettings {
+  float scale = 1;
+  const float* bias = nullptr;  ///< Added after scaling.
+  int64_t bias_stride = 0;
+  bool nan_as_zero = false;
+};
+void softmax_rows(const RowsJob& job, const SoftmaxSettings& settings);
+
+struct NormalizeSettings {
+  float epsilon;
+  bool centre;
+  const float* scales = nullptr;  ///< For each column.
+  const float* biases = nullptr;
+};
+void normalize_rows(const RowsJob& job, const NormalizeSettings& settings);
+
+/// One result for each row, `output_stride` apart. `fn` is add, mul, min or max.
+void reduce_rows(ScalarFn fn, const RowsJob& job);
+/// One result for each column.
+void reduce_columns(ScalarFn fn, const RowsJob& job);
+
+/// Output row i is the sum over t of weights[i, t] times input row indices[i, t]. With no weights
+/// there is one tap, which is copied.
+void blend_rows(const RowsJob& job, const int64_t* indices, const float* weights, int64_t taps);
+
+}  // namespace foveal::cpu

@@ -1,0 +1,149 @@
+// The few vector operations that Highway 1.0 lacks. This is the only instruction-specific code.
+
+#if defined(FOVEAL_SIMD_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef FOVEAL_SIMD_INL_H
+#undef FOVEAL_SIMD_INL_H
+#else
+#define FOVEAL_SIMD_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "backends/cpu/target.h"
+
+#ifndef FOVEAL_DISPATCH
+
+/// The version of a kernel for `target()`.
+#define FOVEAL_DISPATCH(kernel)                     \
+  dispatch<decltype(&HWY_STATIC_DISPATCH(kernel))>( \
+      &HWY_STATIC_DISPATCH(kernel), HWY_CHOOSE_AVX2(kernel), HWY_CHOOSE_AVX3(kernel))
+
+/// Arrays of vectors stay in registers only if every loop over them is unrolled.
+#define FOVEAL_UNROLL _Pragma("GCC unroll 32")
+
+namespace foveal::cpu {
+
+template <class Kernel>
+Kernel dispatch(Kernel baseline, Kernel avx2, Kernel avx512) {
+  static const InstructionSet set = target().instruction_set;
+  if (set == InstructionSet::avx512) return avx512;
+  return set == InstructionSet::avx2 ? avx2 : baseline;
+}
+
+}  // namespace foveal::cpu
+
+#endif
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::ScalableTag<float>;
+using Ints = hn::RebindToSigned<Floats>;
+using Vec = hn::Vec<Floats>;
+inline constexpr Floats floats;
+inline constexpr Ints ints;
+inline constexpr int64_t lanes = hn::MaxLanes(floats);
+inline constexpr int registers = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 16 : 32;
+
+HWY_INLINE Vec splat(float value) { return hn::Set(floats, value); }
+HWY_INLINE Vec zero() { return hn::Zero(floats); }
+HWY_INLINE Vec load(const float* source) { return hn::LoadU(floats, source); }
+HWY_INLINE void store(Vec v, float* target) { hn::StoreU(v, floats, target); }
+HWY_INLINE float sum_of(Vec v) { return hn::GetLane(hn::SumOfLanes(floats, v)); }
+
+/// The first lanes of a vector. Memory past them is never touched, and loads as zero.
+class Part {
+ public:
+  /// All lanes if `count` is that many or more.
+  HWY_INLINE explicit Part(int64_t count)
+      : mask_(hn::FirstN(floats, std::min(count, lanes))), count_(count) {}
+
+  HWY_INLINE Vec load(const float* source) const {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+    return hn::MaskedLoad(mask_, floats, source);
+#else
+    if (count_ >= lanes) return hn::LoadU(floats, source);
+    float padded[lanes] = {};
+    for (int64_t i = 0; i < lanes - 1; ++i) padded[i] = i < count_ ? source[i] : 0;
+    return hn::LoadU(floats, padded);
+#endif
+  }
+
+  HWY_INLINE void store(Vec v, float* target) const {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+    hn::BlendedStore(v, mask_, floats, target);
+#else
+    if (HWY_LIKELY(count_ >= lanes)) {
+      hn::StoreU(v, floats, target);
+    } else {
+      store_some(v, target, count_);
+    }
+#endif
+  }
+
+  HWY_INLINE Vec keep(Vec v, Vec others) const { return hn::IfThenElse(mask_, v, others); }
+
+ private:
+  static HWY_NOINLINE void store_some(Vec v, float* target, int64_t count) {
+    float all[lanes];
+    hn::StoreU(v, floats, all);
+    for (int64_t i = 0; i < lanes - 1; ++i) {
+      if (i < count) target[i] = all[i];
+    }
+  }
+
+  hn::Mask<Floats> mask_;
+  int64_t count_;
+};
+
+/// Stands in for a `Part` that is known to be the whole vector.
+struct Whole {
+  static HWY_INLINE Vec load(const float* source) { return hn::LoadU(floats, source); }
+  static HWY_INLINE void store(Vec v, float* target) { hn::StoreU(v, floats, target); }
+  static HWY_INLINE Vec keep(Vec v, Vec /*others*/) { return v; }
+};
+
+/// Calls `body(offset, part)` for each vector of `count` floats.
+template <class Body>
+HWY_INLINE void for_each_vector(int64_t count, const Body& body) {
+  int64_t offset = 0;
+  for (; offset + lanes <= count; offset += lanes) body(offset, Whole());
+  if (offset < count) body(offset, Part(count - offset));
+}
+
+/// These pass a NaN in `x` on. On x86, Min and Max give their second operand if either is NaN.
+HWY_INLINE Vec at_least(Vec x, Vec bound) {
+  return HWY_ARCH_X86 ? hn::Max(bound, x) : hn::IfThenElse(x < bound, bound, x);
+}
+HWY_INLINE Vec at_most(Vec x, Vec bound) {
+  return HWY_ARCH_X86 ? hn::Min(bound, x) : hn::IfThenElse(x > bound, bound, x);
+}
+
+/// x * 2^n, for a whole `n` of magnitude under 250.
+HWY_INLINE Vec times_power_of_two(Vec x, Vec n) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  return Vec{_mm512_scalef_ps(x.raw, n.raw)};
+#else
+  const auto whole = hn::ConvertTo(ints, n);
+  const auto half = hn::ShiftRight<1>(whole);
+  const auto bias = hn::Set(ints, 127);
+  return x * hn::BitCast(floats, hn::ShiftLeft<23>(half + bias)) *
+         hn::BitCast(floats, hn::ShiftLeft<23>(whole - half + bias));
+#endif
+}
+
+/// Asks for a cache line ahead of use. The address need not be valid.
+HWY_INLINE void prefetch_to_l2(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0,
+                     2);  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace foveal::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,193 @@
+#include "backends/cpu/kernels/window.h"
+
+#include <limits>
+
+#include "core/arithmetic.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/kernels/window.cc"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/kernels/math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::cpu::HWY_NAMESPACE {
+namespace {
+
+using Kind = WindowJob::Kind;
+
+constexpr int tile_pixels = 8;
+
+/// A vector of channels for `tile_pixels` neighbours in an output row.
+struct Tile {
+  const float* input;  // In the first window row that is inside the image, at column 0.
+  const float* weights;
+  float* output;
+  int64_t window_rows;
+  int64_t first_column;  // Of the input; it may lie in the padding.
+  int64_t pixels;
+  uint32_t inside;  // A bit for each column from there on.
+};
+
+/// Bit i says whether column first + i * step is inside the image.
+uint32_t columns_inside(int64_t first, int64_t step, int count, int64_t width) {
+  if (first >= 0 && first + (count - 1) * step < width) return ~0U;
+  uint32_t inside = 0;
+  for (int i = 0; i < count; ++i, first += step)
+    inside |= (first >= 0 && first < width ? 1U : 0) << i;
+  return inside;
+}
+
+/// Adds one window row, `taps` wide, loading each input pixel once for all the sums that it is in.
+template <Kind kind, bool is_grouped, int taps, int stride>
+HWY_INLINE void add_row(const float* row, int64_t offset, int64_t step, uint32_t inside,
+                        const Part& part, const float* weights, int64_t member,
+                        int64_t group_channels, Vec (&sums)[tile_pixels]) {
+  Vec factors[taps];
+  if constexpr (kind == Kind::convolve) {
+    FOVEAL_UNROLL
+    for (int tap = 0; tap < taps; ++tap) factors[tap] = load(weights + tap * lanes);
+  }
+  const auto members = hn::IndicesFromVec(
+      floats, hn::And(hn::Iota(ints, 0), hn::Set(ints, -group_channels)) + hn::Set(ints, member));
+  FOVEAL_UNROLL
+  for (int column = 0; column < (tile_pixels - 1) * stride + taps; ++column, offset += step) {
+    if (HWY_UNLIKELY((inside >> column & 1) == 0)) continue;
+    Vec x = part.load(row + offset);
+    if constexpr (is_grouped) x = hn::TableLookupLanes(x, members);
+    FOVEAL_UNROLL
+    for (int tap = 0; tap < taps; ++tap) {
+      const int pixel = (column - tap) / stride;
+      if (column < tap || (column - tap) % stride != 0 || pixel >= tile_pixels) continue;
+      if constexpr (kind == Kind::convolve) sums[pixel] = hn::MulAdd(x, factors[tap], sums[pixel]);
+      if constexpr (kind == Kind::sum) sums[pixel] += x;
+      if constexpr (kind == Kind::maximum) sums[pixel] = maximum(sums[pixel], x);
+    }
+  }
+}
+
+/// With `taps` = 1 it takes a window of any width, stride and dilation, a column at a time.
+template <Kind kind, bool is_grouped, int taps, int stride>
+void run_tiles(const WindowJob& job, const Tile& tile, const Epilogue& epilogue, int64_t channels) {
+  const int64_t pixel_step = job.input.stride;
+  const int64_t row_step = job.vertical.dilation * job.input.width * pixel_step;
+  const int64_t group_channels = is_grouped ? job.group_channels : 1;
+  const int64_t columns = taps == 1 ? job.horizontal.size : 1;
+  const int64_t vector_weights = job.vertical.size * group_channels * job.horizontal.size;
+  const int64_t output_step = job.output.stride;
+  const int64_t pixels = tile.pixels;
+  const Vec low = splat(epilogue.low);
+  const Vec high = splat(epilogue.high);
+
+  for (int64_t channel = 0; channel < channels; channel += lanes) {
+    const Part part(channels - channel);
+    Vec start = splat(kind == Kind::maximum ? -std::numeric_limits<float>::infinity() : 0);
+    if (epilogue.bias != nullptr) start = part.load(epilogue.bias + channel);
+    Vec sums[tile_pixels];
+    FOVEAL_UNROLL
+    for (Vec& sum : sums) sum = start;
+
+    const float* weights =
+        kind == Kind::convolve ? tile.weights + channel * vector_weights : nullptr;
+    for (int64_t y = 0; y < tile.window_rows; ++y) {
+      const float* row = tile.input + y * row_step + channel;
+      for (int64_t member = 0; member < group_channels; ++member) {
+        for (int64_t x = 0; x < columns; ++x) {
+          const int64_t first = tile.first_column + x * job.horizontal.dilation;
+          const int64_t spacing = taps == 1 ? job.horizontal.stride : 1;
+          const uint32_t inside = taps == 1 && tile.inside != ~0U
+                                      ? columns_inside(first, spacing, tile_pixels, job.input.width)
+                                      : tile.inside;
+          add_row<kind, is_grouped, taps, stride>(row, first * pixel_step, spacing * pixel_step,
+                                                  inside, part, weights, member, group_channels,
+                                                  sums);
+          if constexpr (kind == Kind::convolve) weights += taps * lanes;
+        }
+      }
+    }
+    FOVEAL_UNROLL
+    for (int i = 0; i < tile_pixels; ++i) {
+      if (HWY_UNLIKELY(i >= pixels)) break;
+      if (HWY_UNLIKELY(epilogue.residual != nullptr)) {
+        sums[i] += part.load(epilogue.residual + i * epilogue.residual_stride + channel);
+      }
+      part.store(at_most(at_least(sums[i], low), high), tile.output + i * output_step + channel);
+    }
+  }
+}
+
+using TileKernel = void (*)(const WindowJob&, const Tile&, const Epilogue&, int64_t);
+
+template <Kind kind, bool is_grouped, int taps, int... more_taps>
+std::pair<TileKernel, bool> kernel_among(const WindowAxis& axis) {
+  if (axis.size == taps && axis.dilation == 1 && axis.stride <= 2) {
+    return {axis.stride == 1 ? run_tiles<kind, is_grouped, taps, 1>
+                             : run_tiles<kind, is_grouped, taps, 2>,
+            true};
+  }
+  if constexpr (sizeof...(more_taps) > 0) return kernel_among<kind, is_grouped, more_taps...>(axis);
+  return {run_tiles<kind, is_grouped, 1, 1>, false};
+}
+
+/// The kernel, and whether it takes a window row whole.
+std::pair<TileKernel, bool> kernel_for(const WindowJob& job) {
+  if (job.kind == Kind::sum) return {run_tiles<Kind::sum, false, 1, 1>, false};
+  if (job.kind == Kind::maximum) return kernel_among<Kind::maximum, false, 2, 3>(job.horizontal);
+  if (job.group_channels > 1) return kernel_among<Kind::convolve, true, 3>(job.horizontal);
+  return kernel_among<Kind::convolve, false, 3, 5, 7>(job.horizontal);
+}
+
+void slide_window(const WindowJob& job) {
+  const auto [kernel, takes_rows] = kernel_for(job);
+  const WindowAxis& down = job.vertical;
+  const WindowAxis& across = job.horizontal;
+  const int64_t row_weights = job.group_channels * across.size;
+  const int64_t span = (tile_pixels - 1) * across.stride + across.span();
+  // Going down a strip, the rows that a window shares with the one above must still be in L1.
+  constexpr int64_t l1_share = 6000;
+  const int64_t most_channels = std::max(l1_share / (span * down.size) / lanes, int64_t{4}) * lanes;
+  const int64_t block =
+      round_up(ceil_div(job.input.channels, ceil_div(job.input.channels, most_channels)), lanes);
+
+  for (int64_t x = job.columns.begin; x < job.columns.end; x += tile_pixels) {
+    Tile tile{.first_column = x * across.stride - across.pad_low,
+              .pixels = std::min<int64_t>(tile_pixels, job.columns.end - x)};
+    tile.inside = takes_rows ? columns_inside(tile.first_column, 1, span, job.input.width)
+                             : columns_inside(tile.first_column, span - 1, 2, job.input.width);
+    for (int64_t channel = 0; channel < job.input.channels; channel += block) {
+      const int64_t channels = std::min(block, job.input.channels - channel);
+      for (int64_t y = job.rows.begin; y < job.rows.end; ++y) {
+        int64_t top = y * down.stride - down.pad_low;
+        int64_t skipped = 0;
+        for (; top < 0 && skipped < down.size; top += down.dilation) ++skipped;
+        tile.window_rows = down.size - skipped;
+        while (tile.window_rows > 0 &&
+               top + (tile.window_rows - 1) * down.dilation >= job.input.height) {
+          --tile.window_rows;
+        }
+        tile.input = tile.window_rows > 0 ? job.input.pixel(top, 0) + channel : nullptr;
+        if (job.weights != nullptr) {
+          tile.weights = job.weights + (channel * down.size + skipped * lanes) * row_weights;
+        }
+        tile.output = job.output.pixel(y, x) + channel;
+        const Epilogue epilogue = job.epilogue.from(y * job.output.width + x, channel);
+        kernel(job, tile, epilogue, channels);
+        if (epilogue.has_activation()) {
+          cpu::activate(epilogue, tile.output, tile.pixels, job.output.stride, channels);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace foveal::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace foveal::cpu {
+
+void slide_window(const WindowJob& job) { FOVEAL_DISPATCH(slide_window)(job); }
+
+}  // namespace foveal::cpu
+#endif

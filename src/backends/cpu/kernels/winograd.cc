@@ -1,0 +1,210 @@
+#include "backends/cpu/kernels/winograd.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/kernels/winograd.cc"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::cpu::HWY_NAMESPACE {
+namespace {
+
+// The one-dimensional transforms, at the points 0, 1, -1, 2, -2 and infinity; n = 2 leaves out the
+// twos.
+
+HWY_INLINE void transform_input(const Vec (&x)[4], Vec (&y)[4]) {
+  y[0] = x[0] - x[2];
+  y[1] = x[1] + x[2];
+  y[2] = x[2] - x[1];
+  y[3] = x[3] - x[1];
+}
+
+HWY_INLINE void transform_input(const Vec (&x)[6], Vec (&y)[6]) {
+  const Vec four = splat(4);
+  const Vec even = x[4] - x[2];
+  const Vec odd = x[3] - x[1];
+  const Vec even_at_one = hn::NegMulAdd(four, x[2], x[4]);
+  const Vec odd_at_one = hn::NegMulAdd(four, x[1], x[3]);
+  y[0] = hn::MulAdd(four, x[0] - x[2], even);
+  y[1] = even_at_one + odd_at_one;
+  y[2] = even_at_one - odd_at_one;
+  y[3] = hn::MulAdd(splat(2), odd, even);
+  y[4] = hn::NegMulAdd(splat(2), odd, even);
+  y[5] = hn::NegMulAdd(four, odd, x[5] - x[3]);
+}
+
+HWY_INLINE void transform_weights(const Vec (&x)[3], Vec (&y)[4]) {
+  y[0] = x[0];
+  y[1] = (x[0] + x[2] + x[1]) * splat(0.5F);
+  y[2] = (x[0] + x[2] - x[1]) * splat(0.5F);
+  y[3] = x[2];
+}
+
+HWY_INLINE void transform_weights(const Vec (&x)[3], Vec (&y)[6]) {
+  const Vec even_at_two = hn::MulAdd(splat(4), x[2], x[0]);
+  y[0] = x[0] * splat(0.25F);
+  y[1] = (x[0] + x[2] + x[1]) * splat(-1.0F / 6);
+  y[2] = (x[0] + x[2] - x[1]) * splat(-1.0F / 6);
+  y[3] = hn::MulAdd(splat(2), x[1], even_at_two) * splat(1.0F / 24);
+  y[4] = hn::NegMulAdd(splat(2), x[1], even_at_two) * splat(1.0F / 24);
+  y[5] = x[2];
+}
+
+HWY_INLINE void transform_output(const Vec (&x)[4], Vec (&y)[2]) {
+  y[0] = x[0] + x[1] + x[2];
+  y[1] = x[1] - x[2] + x[3];
+}
+
+HWY_INLINE void transform_output(const Vec (&x)[6], Vec (&y)[4]) {
+  const Vec even_at_one = x[1] + x[2];
+  const Vec odd_at_one = x[1] - x[2];
+  const Vec even_at_two = x[3] + x[4];
+  const Vec odd_at_two = x[3] - x[4];
+  y[0] = x[0] + even_at_one + even_at_two;
+  y[1] = hn::MulAdd(splat(2), odd_at_two, odd_at_one);
+  y[2] = hn::MulAdd(splat(4), even_at_two, even_at_one);
+  y[3] = hn::MulAdd(splat(8), odd_at_two, odd_at_one + x[5]);
+}
+
+/// Applies `transform` along the rows that `read(y, x)` gives, then along the columns, and hands
+/// the results to `write(y, x, value)`.
+template <int from, int to, void (*transform)(const Vec (&)[from], Vec (&)[to]), class Read,
+          class Write>
+HWY_INLINE void transform_square(const Read& read, const Write& write) {
+  Vec halfway[from][to];
+  Vec line[from];
+  FOVEAL_UNROLL
+  for (int y = 0; y < from; ++y) {
+    FOVEAL_UNROLL
+    for (int x = 0; x < from; ++x) line[x] = read(y, x);
+    transform(line, halfway[y]);
+  }
+  FOVEAL_UNROLL
+  for (int x = 0; x < to; ++x) {
+    FOVEAL_UNROLL
+    for (int y = 0; y < from; ++y) line[y] = halfway[y][x];
+    Vec column[to];
+    transform(line, column);
+    FOVEAL_UNROLL
+    for (int y = 0; y < to; ++y) write(y, x, column[y]);
+  }
+}
+
+/// Bit y * side + x says whether that pixel of a square at (top, left) is in the image.
+template <int side, class T>
+uint64_t pixels_inside(const Image<T>& image, int64_t top, int64_t left) {
+  uint64_t columns = 0;
+  for (int x = 0; x < side; ++x) columns |= (left + x >= 0 && left + x < image.width ? 1 : 0) << x;
+  uint64_t inside = 0;
+  for (int y = 0; y < side; ++y) {
+    if (top + y >= 0 && top + y < image.height) inside |= columns << y * side;
+  }
+  return inside;
+}
+
+template <int size>
+void input_tiles(const Image<const float>& input, int64_t pad_top, int64_t pad_left,
+                 const WinogradTiles& points) {
+  constexpr int side = size + 2;
+  const int64_t pixel_step = input.stride;
+  const int64_t row_step = input.width * pixel_step;
+  const int64_t point_step = points.point_stride;
+  for (int64_t tile = points.tiles.begin; tile < points.tiles.end; ++tile) {
+    const int64_t top = tile / points.across * size - pad_top;
+    const int64_t left = tile % points.across * size - pad_left;
+    const uint64_t inside = pixels_inside<side>(input, top, left);
+    for (int64_t channel = 0; channel < input.channels; channel += lanes) {
+      const Part part(input.channels - channel);
+      const float* source = input.data;
+      const int64_t corner = top * row_step + left * pixel_step + channel;
+      float* target = points.data + (tile - points.tiles.begin) * points.tile_stride + channel;
+      transform_square<side, side, transform_input>(
+          [&](int y, int x) HWY_ATTR {
+            if (HWY_UNLIKELY((inside >> (y * side + x) & 1) == 0)) return zero();
+            return part.load(source + (corner + y * row_step + x * pixel_step));
+          },
+          [&](int y, int x, Vec v) HWY_ATTR { store(v, target + (y * side + x) * point_step); });
+    }
+  }
+}
+
+template <int size>
+void output_tiles(const WinogradTiles& points, const Image<float>& output,
+                  const Epilogue& epilogue) {
+  constexpr int side = size + 2;
+  const int64_t point_step = points.point_stride;
+  const int64_t width = output.width;
+  const int64_t pixel_step = output.stride;
+  const Vec low = splat(epilogue.low);
+  const Vec high = splat(epilogue.high);
+  for (int64_t tile = points.tiles.begin; tile < points.tiles.end; ++tile) {
+    const int64_t top = tile / points.across * size;
+    const int64_t left = tile % points.across * size;
+    const uint64_t inside = pixels_inside<size>(output, top, left);
+    for (int64_t channel = 0; channel < output.channels; channel += lanes) {
+      const Part part(output.channels - channel);
+      const Epilogue here = epilogue.from(top * width + left, channel);
+      const Vec bias = here.bias != nullptr ? part.load(here.bias) : zero();
+      const float* source =
+          points.data + (tile - points.tiles.begin) * points.tile_stride + channel;
+      float* target = output.pixel(top, left) + channel;
+      transform_square<side, size, transform_output>(
+          [&](int y, int x) HWY_ATTR { return part.load(source + (y * side + x) * point_step); },
+          [&](int y, int x, Vec v) HWY_ATTR {
+            if (HWY_UNLIKELY((inside >> (y * size + x) & 1) == 0)) return;
+            const int64_t pixel = y * width + x;
+            if (here.residual != nullptr)
+              v += part.load(here.residual + pixel * here.residual_stride);
+            part.store(at_most(at_least(v + bias, low), high), target + pixel * pixel_step);
+          });
+    }
+    if (!epilogue.has_activation()) continue;
+    for (int64_t y = top; y < std::min(top + size, output.height); ++y) {
+      cpu::activate(epilogue, output.pixel(y, left), std::min<int64_t>(size, width - left),
+                    pixel_step, output.channels);
+    }
+  }
+}
+
+template <int size>
+void weight_tiles(const float* taps, int64_t count, float* points, int64_t point_stride) {
+  constexpr int side = size + 2;
+  for (int64_t at = 0; at < count; at += lanes) {
+    transform_square<3, side, transform_weights>(
+        [&](int y, int x) HWY_ATTR { return load(taps + (y * 3 + x) * count + at); },
+        [&](int y, int x, Vec v)
+            HWY_ATTR { store(v, points + (y * side + x) * point_stride + at); });
+  }
+}
+
+}  // namespace
+}  // namespace foveal::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace foveal::cpu {
+
+void winograd_input(const Image<const float>& input, int64_t pad_top, int64_t pad_left,
+                    const WinogradTiles& points) {
+  const auto kernel =
+      points.size == 2 ? FOVEAL_DISPATCH(input_tiles<2>) : FOVEAL_DISPATCH(input_tiles<4>);
+  kernel(input, pad_top, pad_left, points);
+}
+
+void winograd_output(const WinogradTiles& points, const Image<float>& output,
+                     const Epilogue& epilogue) {
+  const auto kernel =
+      points.size == 2 ? FOVEAL_DISPATCH(output_tiles<2>) : FOVEAL_DISPATCH(output_tiles<4>);
+  kernel(points, output, epilogue);
+}
+
+void winograd_weights(int size, const float* taps, int64_t count, float* points,
+                      int64_t point_stride) {
+  const auto kernel =
+      size == 2 ? FOVEAL_DISPATCH(weight_tiles<2>) : FOVEAL_DISPATCH(weight_tiles<4>);
+  kernel(taps, count, points, point_stride);
+}
+
+}  // namespace foveal::cpu
+#endif

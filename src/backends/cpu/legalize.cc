@@ -1,0 +1,232 @@
+#include "backends/cpu/legalize.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "ops/arithmetic.h"
+#include "ops/composites.h"
+#include "passes/patterns.h"
+#include "passes/rewriter.h"
+
+namespace foveal::cpu {
+namespace {
+
+bool is_spread(const prim::Conv& conv) {
+  return std::ranges::any_of(conv.window,
+                             [](const WindowAxis& axis) { return axis.input_dilation > 1; });
+}
+
+/// Depthwise, with several filters for each channel.
+bool has_multiplier(const Program& program, const Instruction& conv) {
+  const int64_t groups = conv.as<prim::Conv>()->groups;
+  return groups > 1 && groups == program[conv.operands[0]].type.shape.back() &&
+         conv.type.shape.back() > groups;
+}
+
+bool are_neighbours(const Shape& shape, const Dims& axes) {
+  return shape.slice(static_cast<int>(axes[0]), static_cast<int>(axes.back()) + 1).product() == 1;
+}
+
+bool has_kernel(const Instruction& call) {
+  const Shape& shape = call.type.shape;
+  if (call.type.dtype != DType::f32) return false;
+  if (const auto* softmax = call.as_composite<ops::Softmax>())
+    return softmax->axis == shape.size() - 1;
+  if (const auto* normalize = call.as_composite<ops::Normalize>()) {
+    return !normalize->axes.empty() &&
+           normalize->axes == Dims::range(shape.size() - normalize->axes.size(), shape.size());
+  }
+  if (const auto* pool = call.as_composite<ops::Pool>()) {
+    return pool->window.size() <= 2 && (pool->fn == ScalarFn::add || pool->fn == ScalarFn::max);
+  }
+  return call.as_composite<ops::Resample>() != nullptr ||
+         call.as_composite<ops::Attention>() != nullptr;
+}
+
+bool is_legal(const Program& program, const Instruction& instruction) {
+  if (instruction.as<prim::Call>() != nullptr) return has_kernel(instruction);
+  if (instruction.type.dtype != DType::f32) return true;
+  if (const auto* conv = instruction.as<prim::Conv>()) {
+    return conv->window.size() <= 2 && !is_spread(*conv) && !has_multiplier(program, instruction);
+  }
+  const auto* reduce = instruction.as<prim::Reduce>();
+  return reduce == nullptr || are_neighbours(instruction.type.shape, reduce->axes);
+}
+
+/// A sum over the taps of the first spatial axis, which joins the batch.
+Value without_first_axis(Value x, Value weights, const prim::Conv& whole, const Shape& shape) {
+  const WindowAxis& first = whole.window.front();
+  const Dims none = Dims::filled(x.rank(), 0);
+  const Dims ones = Dims::filled(x.rank(), 1);
+  x = pad(x, scalar_like(x, 0), none.with(1, first.pad_low), none.with(1, first.pad_high));
+  Value sum;
+  for (int64_t tap = 0; tap < first.size; ++tap) {
+    const Value planes = slice(x, none.with(1, tap * first.dilation), x.shape().with(1, shape[1]),
+                               ones.with(1, first.stride));
+    const Value term =
+        conv(reshape(planes, x.shape().slice(1, x.rank()).with(0, shape[0] * shape[1])),
+             reshape(slice(weights, 0, tap, tap + 1), weights.shape().slice(1, x.rank())),
+             {whole.window.begin() + 1, whole.window.end()}, whole.groups);
+    sum = sum ? sum + term : term;
+  }
+  return reshape(sum, shape);
+}
+
+/// A convolution of a spread input is an ordinary one that computes every phase of the spread as
+/// channels, [N, positions..., groups, phases..., filters], followed by weaving those into place.
+struct Phases {
+  Value channels;
+  Dims counts;   ///< Of phases, on each spatial axis.
+  Dims skipped;  ///< Woven elements before the first output.
+  int64_t groups;
+  Shape shape;  ///< Of the output.
+
+  Value woven() const {
+    const int axes = counts.size();
+    const Shape positions = channels.shape().slice(0, axes + 1);
+    const Value split =
+        reshape(channels, positions + Shape{groups} + counts + Shape{shape.back() / groups});
+    Dims order{0};
+    Shape whole = shape;
+    for (int axis = 1; axis <= axes; ++axis) {
+      order = order + Dims{axis, axes + 1 + axis};
+      whole[axis] = positions[axis] * counts[axis - 1];
+    }
+    const Value joined = reshape(transpose(split, order + Dims{axes + 1, 2 * axes + 2}), whole);
+    return slice(joined, Dims{0} + skipped + Dims{0}, shape, Dims::filled(axes + 2, 1));
+  }
+
+  /// A constant for each output channel, repeated for each phase.
+  Value repeated(Value constant) const {
+    if (constant.size() == 1) return reshape(constant, {});
+    const Value spread = broadcast(reshape(constant, {groups, 1, shape.back() / groups}),
+                                   {groups, counts.product(), shape.back() / groups});
+    return reshape(spread, Dims::filled(counts.size() + 1, 1) + Shape{spread.size()});
+  }
+};
+
+Phases phases_of(Value x, Value weights, const prim::Conv& spread, const Shape& shape) {
+  const int axes = static_cast<int>(spread.window.size());
+  Phases phases{.groups = spread.groups, .shape = shape};
+  Window window(axes);
+  // One more tap, of zeros, for the phases that have fewer taps than others.
+  weights = pad(weights, scalar_like(weights, 0), Dims::filled(axes + 2, 0),
+                Dims::filled(axes, 1) + Dims{0, 0});
+  Shape taps;
+  Dims tap_axes;
+  Dims phase_axes;
+  for (int axis = 0; axis < axes; ++axis) {
+    const WindowAxis& along = spread.window[axis];
+    const int64_t count = along.input_dilation;
+    const int64_t reach = along.span() - 1;
+    const int64_t skipped = ((reach - along.pad_low) % count + count) % count;
+    const int64_t size = reach / count + 1;
+    const int64_t pad_low = size - 1 - (reach - along.pad_low - skipped) / count;
+    const int64_t needed = ceil_div(shape[axis + 1] + skipped, count) + size - 1;
+    window[axis] = {.size = size,
+                    .pad_low = pad_low,
+                    .pad_high = std::max<int64_t>(needed - x.dim(axis + 1) - pad_low, 0)};
+    std::vector<int64_t> sources;
+    for (int64_t tap = 0; tap < size; ++tap) {
+      for (int64_t phase = 0; phase < count; ++phase) {
+        const int64_t at = count * (tap - size + 1) + reach - phase;
+        sources.push_back(at >= 0 && at % along.dilation == 0 ? at / along.dilation : along.size);
+      }
+    }
+    weights = gather(weights, x.program().constant(Tensor::of({size, count}, sources)), 2 * axis);
+    phases.counts.push_back(count);
+    phases.skipped.push_back(skipped);
+    taps.push_back(size);
+    tap_axes.push_back(2 * axis);
+    phase_axes.push_back(2 * axis + 1);
+  }
+  const int64_t depth = weights.dim(-2);
+  weights = reshape(weights,
+                    weights.shape().with(-1, spread.groups) + Shape{shape.back() / spread.groups});
+  weights =
+      transpose(weights, tap_axes + Dims{2 * axes, 2 * axes + 1} + phase_axes + Dims{2 * axes + 2});
+  weights = reshape(weights, taps + Shape{depth, phases.counts.product() * shape.back()});
+  phases.channels = conv(x, weights, window, spread.groups);
+  return phases;
+}
+
+class Legalizer {
+ public:
+  explicit Legalizer(const Program& source) : source_(source), uses_(count_uses(source)) {}
+
+  Value rewrite(Program& target, Id id, std::span<const Value> operands) {
+    const Instruction& instruction = source_[id];
+    if (instruction.as<prim::Pointwise>() != nullptr) return before_weaving(target, id, operands);
+    if (is_legal(source_, instruction)) return {};
+    if (const auto* call = instruction.as<prim::Call>())
+      return call->composite->decompose(operands).front();
+    if (const auto* p = instruction.as<prim::Reduce>()) {
+      return reduce(p->fn, reduce(p->fn, operands[0], {p->axes.back()}), p->axes);
+    }
+    return rewrite_conv(id, *instruction.as<prim::Conv>(), operands[0], operands[1]);
+  }
+
+ private:
+  Value rewrite_conv(Id id, prim::Conv p, Value x, Value weights) {
+    const Shape& shape = source_[id].type.shape;
+    if (is_spread(p) &&
+        std::ranges::all_of(p.window, [](const WindowAxis& axis) { return axis.stride == 1; })) {
+      return (unwoven_[id] = phases_of(x, weights, p, shape)).woven();
+    }
+    if (is_spread(p)) {
+      const Dims none = Dims::filled(x.rank(), 0);
+      Dims steps{1};
+      for (WindowAxis& axis : p.window) steps.push_back(std::exchange(axis.input_dilation, 1));
+      return conv(pad(x, scalar_like(x, 0), none, none, steps + Dims{1}), weights, p.window,
+                  p.groups);
+    }
+    if (p.window.size() > 2) return without_first_axis(x, weights, p, shape);
+    const Value copies =
+        broadcast(reshape(x, x.shape() + Shape{1}), x.shape() + Shape{shape.back() / p.groups});
+    return conv(reshape(copies, x.shape().with(-1, shape.back())), weights, p.window, shape.back());
+  }
+
+  /// Keeps a bias and an activation next to the convolution, where they fuse with it.
+  Value before_weaving(Program& target, Id id, std::span<const Value> operands) {
+    const Instruction& instruction = source_[id];
+    const auto found = unwoven_.find(instruction.operands[0]);
+    if (found == unwoven_.end() || uses_[found->first] > 1 ||
+        instruction.type != operands[0].type())
+      return {};
+    Phases phases = found->second;
+    std::vector<Value> moved{phases.channels};
+    for (const Value operand : operands.subspan(1)) {
+      if (!operand.is_constant() || !is_per_channel(operand.shape(), phases.shape)) return {};
+      moved.push_back(phases.repeated(operand));
+    }
+    phases.channels = target.add({instruction.primitive, phases.channels.type()}, moved);
+    return (unwoven_[id] = phases).woven();
+  }
+
+  const Program& source_;
+  std::vector<int> uses_;
+  std::unordered_map<Id, Phases> unwoven_;
+};
+
+bool is_legal(const Program& program) {
+  const std::vector<int> uses = count_uses(program);
+  for (Id id = 0; id < program.size(); ++id) {
+    if (uses[id] > 0 && !is_legal(program, program[id])) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Program legalize(Program program) {
+  while (!is_legal(program)) {
+    Legalizer legalizer(program);
+    program = rewritten(program, [&](Program& target, Id id, std::span<const Value> operands) {
+      return legalizer.rewrite(target, id, operands);
+    });
+  }
+  return program;
+}
+
+}  // namespace foveal::cpu

@@ -1,0 +1,114 @@
+#include "backends/cpu/packing.h"
+
+#include <algorithm>
+#include <array>
+
+#include "backends/cpu/kernels/winograd.h"
+#include "backends/cpu/walk.h"
+
+namespace foveal::cpu {
+namespace {
+
+constexpr int64_t most_panel_columns = 32;
+
+/// Reads `count` filters from `first` on as dense rows of `width`, padded with zeros and scaled.
+/// `scratch` has the size of the result.
+void read_filters(const WeightView& weights, int64_t first, int64_t count, int64_t width,
+                  float* rows, float* scratch) {
+  const int last = weights.layout.rank() - 1;
+  const Layout source = weights.layout.sliced(last, 0, count);
+  const Shape padded = source.shape.with(last, width);
+  const int64_t size = padded.product();
+
+  // First in the order of the source, which makes it one large transpose.
+  Dims order = Dims::range(0, last);
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](int64_t axis) { return source.strides[axis]; });
+  order.push_back(last);
+  const bool is_in_order = std::ranges::is_sorted(order);
+  float* staged = is_in_order ? rows : scratch;
+  const Layout staging = Layout::dense(padded.permuted(order));
+  if (count < width) std::fill_n(staged, size, 0);
+  StridedCopy(source.transposed(order), staging.sliced(last, 0, count), sizeof(float))
+      .run(weights.data + first * source.strides[last] * size_of(DType::f32), staged);
+
+  std::array<float, most_panel_columns> scales{};
+  for (int64_t i = 0; i < count; ++i)
+    scales[i] = weights.scales != nullptr ? weights.scales[first + i] : 1;
+  scale_rows(staged, scales.data(), size / width, width, staged, width);
+  if (!is_in_order) {
+    StridedCopy(staging.transposed(inverse_permutation(order)), Layout::dense(padded),
+                sizeof(float))
+        .run(staged, rows);
+  }
+}
+
+int64_t filters_in(const MatrixFormat& format, int64_t panel) {
+  return std::min(format.panel_columns(), format.columns - panel * format.panel_columns());
+}
+
+}  // namespace
+
+Packing matrix_packing(const MatrixFormat& format, int64_t groups) {
+  const auto fill = [=](const WeightView& weights, float* packed, float* scratch) {
+    for (int64_t group = 0; group < groups; ++group, packed += format.size()) {
+      for (int64_t panel = 0; panel < format.panels(); ++panel) {
+        read_filters(weights, group * format.columns + panel * format.panel_columns(),
+                     filters_in(format, panel), format.panel_width(panel),
+                     packed + format.panel(panel), scratch);
+      }
+      if (format.is_balanced) balance(format, packed);
+    }
+  };
+  return {fingerprint_of("matrix", format.is_balanced, groups), groups * format.size(),
+          format.depth * format.panel_columns(), fill};
+}
+
+Packing winograd_packing(const MatrixFormat& format, int size) {
+  const int points = (size + 2) * (size + 2);
+  const int64_t panel_floats = 9 * format.depth * format.panel_columns();
+  const auto fill = [=](const WeightView& weights, float* packed, float* scratch) {
+    for (int64_t panel = 0; panel < format.panels(); ++panel) {
+      const int64_t width = format.panel_width(panel);
+      read_filters(weights, panel * format.panel_columns(), filters_in(format, panel), width,
+                   scratch, scratch + panel_floats);
+      winograd_weights(size, scratch, format.depth * width, packed + format.panel(panel),
+                       format.size());
+    }
+    for (int point = 0; format.is_balanced && point < points; ++point)
+      balance(format, packed + point * format.size());
+  };
+  return {fingerprint_of("winograd", format.is_balanced, size), points * format.size(),
+          2 * panel_floats, fill};
+}
+
+Packing window_packing(const Shape& shape) {
+  const int64_t lanes = target().lanes;
+  const int64_t filters = shape.back();
+  const int64_t vector_floats = shape.product() / filters * lanes;
+  const auto fill = [=](const WeightView& weights, float* packed, float* scratch) {
+    WeightView reordered = weights;
+    if (weights.layout.rank() == 4) reordered.layout = weights.layout.transposed({0, 2, 1, 3});
+    if (weights.layout.rank() == 3) reordered.layout = weights.layout.transposed({1, 0, 2});
+    for (int64_t first = 0; first < filters; first += lanes, packed += vector_floats) {
+      read_filters(reordered, first, std::min(lanes, filters - first), lanes, packed, scratch);
+    }
+  };
+  return {fingerprint_of("window"), ceil_div(filters, lanes) * vector_floats, vector_floats, fill};
+}
+
+void pack_columns(const float* source, int64_t row_stride, int64_t column_stride,
+                  const MatrixFormat& format, float* packed) {
+  for (int64_t panel = 0; panel < format.panels(); ++panel) {
+    const int64_t width = format.panel_width(panel);
+    const int64_t count = filters_in(format, panel);
+    float* rows = packed + format.panel(panel);
+    if (count < width) std::fill_n(rows, format.depth * width, 0);
+    copy_box(
+        {1, format.depth, count}, sizeof(float),
+        reinterpret_cast<const std::byte*>(source + panel * format.panel_columns() * column_stride),
+        {0, row_stride, column_stride}, reinterpret_cast<std::byte*>(rows), {0, width, 1});
+  }
+}
+
+}  // namespace foveal::cpu

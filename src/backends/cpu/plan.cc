@@ -1,0 +1,98 @@
+#include "backends/cpu/plan.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "backends/cpu/choose_steps.h"
+#include "backends/cpu/legalize.h"
+#include "passes/simplify.h"
+#include "passes/sink_transposes.h"
+
+namespace foveal::cpu {
+
+CpuPlan::CpuPlan(Program program, const PlanOptions& options) : weights_(options.weights) {
+  program = sink_transposes(program);
+  program = simplify(program);
+  program_ = std::make_unique<Program>(legalize(std::move(program)));
+  Builder builder(*program_, options);
+  choose_steps(builder);
+  steps_ = builder.finish();
+  requests_ = std::move(builder.requests());
+  schedule_ = make_schedule(steps_, static_cast<int>(program_->inputs().size()),
+                            static_cast<int>(program_->outputs().size()), options.threads);
+}
+
+int64_t CpuPlan::weight_bytes() const {
+  std::unordered_set<const Weight*> counted;
+  int64_t bytes = 0;
+  for (const Buffer& buffer : steps_.buffers) {
+    if (buffer.weight && counted.insert(buffer.weight.get()).second) bytes += buffer.bytes;
+  }
+  return bytes;
+}
+
+int64_t CpuPlan::multiply_adds() const {
+  int64_t total = 0;
+  for (const Step& step : steps_.steps) total += step.kernel->traits().multiply_adds;
+  return total;
+}
+
+void CpuPlan::prepare() {
+  if (!requests_.empty()) weights_->fill(requests_);
+  for (const Step& step : steps_.steps) step.kernel->prepare();
+  requests_ = {};
+  program_.reset();
+}
+
+void CpuPlan::run(std::span<const void* const> inputs, std::span<void* const> outputs,
+                  std::byte* workspace, Profile* profile) const {
+  auto* base = reinterpret_cast<std::byte**>(workspace);
+  *base++ = workspace;
+  for (const void* input : inputs) *base++ = static_cast<std::byte*>(const_cast<void*>(input));
+  for (void* output : outputs) *base++ = static_cast<std::byte*>(output);
+
+  FloatMode mode;
+  for (const Phase& phase : schedule_.phases) {
+    if (profile != nullptr) profile->push_back(describe(phase));
+    if (phase.shares.size() == 1) {
+      run_share(phase, 0, workspace, mode);
+    } else {
+      parallel_for(static_cast<int>(phase.shares.size()), [&](Share share) {
+        FloatMode own_mode;
+        run_share(phase, share.index, workspace, own_mode);
+      });
+    }
+    if (profile != nullptr)
+      profile->back().duration = std::chrono::steady_clock::now() - profile->back().start;
+  }
+}
+
+void CpuPlan::run_share(const Phase& phase, int share, std::byte* workspace,
+                        FloatMode& mode) const {
+  std::byte* scratch = workspace + phase.scratch + share * phase.scratch_bytes;
+  for (const Task& task : phase.shares[share]) {
+    // Elsewhere denormals are kept: they may be the very result, and switching has its cost.
+    constexpr int64_t many_products = 1 << 15;
+    mode.flush_denormals(task.kernel->traits().multiply_adds >= many_products);
+    try {
+      task.kernel->run({&schedule_.addresses[task.addresses],
+                        reinterpret_cast<std::byte**>(workspace), task.band, task.share, scratch});
+    } catch (const Error& error) {
+      throw task.origin != nullptr ? error.within(*task.origin) : error;
+    }
+  }
+}
+
+StepTime CpuPlan::describe(const Phase& phase) const {
+  StepTime time;
+  for (const Step& step : std::span(steps_.steps).subspan(phase.steps.begin, phase.steps.size())) {
+    time.kernel += (time.kernel.empty() ? "" : " > ") + std::string(step.kernel->traits().name);
+    time.multiply_adds += step.kernel->traits().multiply_adds;
+    time.result = {step.outputs.back().dtype, step.outputs.back().shape()};
+    if (time.node.empty() && step.origin != nullptr) time.node = *step.origin;
+  }
+  time.start = std::chrono::steady_clock::now();
+  return time;
+}
+
+}  // namespace foveal::cpu

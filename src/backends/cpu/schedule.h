@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "backends/cpu/steps.h"
+
+namespace foveal::cpu {
+
+/// One call of a kernel.
+struct Task {
+  const Kernel* kernel;
+  const std::string* origin;
+  size_t addresses;  ///< Where its operands start in `Schedule::addresses`.
+  Band band;
+  Share share;
+};
+
+/// Tasks that threads run without waiting for each other: each thread has a list of its own.
+struct Phase {
+  Range steps;
+  std::vector<std::vector<Task>> shares;
+  int64_t scratch = 0;        ///< Where the first share's memory starts in the workspace,
+  int64_t scratch_bytes = 0;  ///< and how far apart the others' are.
+};
+
+/// Steps with their threads and addresses. The bases are the workspace, the inputs and the outputs,
+/// in that order; a table of them comes first in the workspace.
+struct Schedule {
+  std::vector<Phase> phases;
+  std::vector<Address> addresses;
+  int64_t workspace_bytes = 0;
+};
+
+Schedule make_schedule(const Steps& steps, int inputs, int outputs, int threads);
+
+}  // namespace foveal::cpu

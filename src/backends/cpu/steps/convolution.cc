@@ -1,0 +1,61 @@
+#include "backends/cpu/steps/convolution.h"
+
+#include "backends/cpu/steps/direct_convolution.h"
+#include "backends/cpu/steps/window.h"
+#include "backends/cpu/steps/winograd.h"
+
+namespace foveal::cpu {
+namespace {
+
+bool keeps_groups_in_vectors(const Geometry& geometry, int64_t groups) {
+  const int64_t group_channels = geometry.channels / groups;
+  const int64_t lanes = target().lanes;
+  return groups > 1 && geometry.channels == geometry.filters && group_channels < lanes &&
+         lanes % group_channels == 0;
+}
+
+bool suits_winograd(const Geometry& geometry) {
+  const auto is_plain = [](const WindowAxis& axis) {
+    return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
+  };
+  return is_plain(geometry.down) && is_plain(geometry.across);
+}
+
+}  // namespace
+
+void add_convolution(Builder& builder, const Group& group) {
+  const Instruction& head = builder.program()[group.head()];
+  const Shape& input = builder.program()[head.operands[0]].type.shape;
+  const Shape& output = head.type.shape;
+  const prim::Conv conv =
+      head.as<prim::Conv>() != nullptr ? *head.as<prim::Conv>() : prim::Conv{{}, 1};
+
+  const bool is_pointwise =
+      std::ranges::count(conv.window, WindowAxis{}) == std::ssize(conv.window);
+  const int64_t pixels = output.product() / output.back();
+  // With no window, the images are one long column of pixels.
+  const Geometry geometry =
+      is_pointwise ? Geometry({1, pixels, input.back()}, {1, pixels, output.back()}, {{}}, false)
+                   : Geometry(input, output, conv.window, false);
+  if (keeps_groups_in_vectors(geometry, conv.groups)) {
+    add_window_convolution(builder, group);
+    return;
+  }
+  int best_size = 0;
+  if (conv.groups == 1 && suits_winograd(geometry) && builder.is_weight(head.operands[1])) {
+    double best = direct_cycles(geometry);
+    for (const int size : {2, 4}) {
+      if (const double cycles = winograd_cycles(geometry, size); cycles < best) {
+        best = cycles;
+        best_size = size;
+      }
+    }
+  }
+  if (best_size > 0) {
+    add_winograd(builder, group, geometry, best_size);
+  } else {
+    add_direct_convolution(builder, group, geometry, conv.groups);
+  }
+}
+
+}  // namespace foveal::cpu

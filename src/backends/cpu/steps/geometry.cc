@@ -1,0 +1,83 @@
+#include "backends/cpu/steps/geometry.h"
+
+namespace foveal::cpu {
+
+EpilogueOperands::EpilogueOperands(Builder& builder, const Group& group, std::vector<Place>& inputs)
+    : settings_{.low = group.low, .high = group.high, .function = group.function} {
+  const int64_t channels = builder.program()[group.root()].type.shape.back();
+  const auto append = [&](const Place& place) {
+    inputs.push_back(place);
+    return static_cast<int>(inputs.size()) - 1;
+  };
+  if (group.bias) bias_ = append(builder.per_channel(*group.bias, channels));
+  if (group.slopes) slopes_ = append(builder.per_channel(*group.slopes, channels));
+  if (group.residual) {
+    residual_ = append(builder.matrix(*group.residual));
+    settings_.residual_stride = *inputs.back().row_stride();
+  }
+}
+
+Epilogue EpilogueOperands::bind(const Work& work) const {
+  Epilogue epilogue = settings_;
+  if (bias_ >= 0) epilogue.bias = work.operand<float>(bias_);
+  if (slopes_ >= 0) epilogue.slopes = work.operand<float>(slopes_);
+  if (residual_ >= 0) epilogue.residual = work.operand<float>(residual_);
+  return epilogue;
+}
+
+double EpilogueOperands::cycles(int64_t elements) const {
+  return settings_.function
+             ? 6 * static_cast<double>(elements) / static_cast<double>(target().lanes)
+             : 0;
+}
+
+Geometry::Geometry(const Shape& input, const Shape& output, Window window, bool is_wide) {
+  Shape from = input;
+  Shape to = output;
+  while (window.size() < 2) {
+    const int axis = is_wide ? 0 : static_cast<int>(window.size());
+    window.insert(window.begin() + axis, WindowAxis{});
+    from.insert(axis + 1, 1);
+    to.insert(axis + 1, 1);
+  }
+  batch = from[0];
+  height = from[1];
+  width = from[2];
+  channels = from[3];
+  out_height = to[1];
+  out_width = to[2];
+  filters = to[3];
+  down = window[0];
+  across = window[1];
+}
+
+Range Geometry::rows_read(Range lines) const {
+  const auto row = [&](int64_t line, int64_t offset) {
+    const int64_t y = line % out_height * down.stride - down.pad_low + offset;
+    return line / out_height * height + std::clamp<int64_t>(y, 0, height);
+  };
+  return {row(lines.begin, 0), row(lines.end - 1, down.span())};
+}
+
+bool splits_by_columns(int64_t lines, int64_t rows, int64_t panels, int64_t weight_floats,
+                       int threads) {
+  if (threads == 1) return false;
+  const auto waste = [threads](int64_t units) {
+    return static_cast<double>(round_up(units, threads)) / static_cast<double>(units);
+  };
+  // By rows, each thread streams all the weights, which takes about as long as 12 more rows would.
+  // By columns, each reads rows that other cores wrote.
+  constexpr int64_t few_weights = 16 << 10;
+  const double streaming =
+      weight_floats > few_weights ? 12.0 * threads / static_cast<double>(rows) : 0;
+  const double sharing = 0.05 + 0.5 * threads / static_cast<double>(panels);
+  return waste(panels) + sharing < waste(lines) + streaming;
+}
+
+double cycles_with_weights(double cycles, int64_t weight_floats) {
+  constexpr double floats_per_cycle = 2.5;
+  const double streaming = static_cast<double>(weight_floats) / floats_per_cycle;
+  return std::max(cycles, streaming) + 0.3 * std::min(cycles, streaming);
+}
+
+}  // namespace foveal::cpu

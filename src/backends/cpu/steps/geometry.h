@@ -1,0 +1,72 @@
+#pragma once
+
+#include "backends/cpu/builder.h"
+#include "backends/cpu/kernels/window.h"
+
+/// What the kernels of convolutions, products and pools have in common.
+namespace foveal::cpu {
+
+/// The epilogue of a group, with its arrays as inputs of the step.
+class EpilogueOperands {
+ public:
+  EpilogueOperands() = default;
+  /// Appends to `inputs`.
+  EpilogueOperands(Builder& builder, const Group& group, std::vector<Place>& inputs);
+
+  Epilogue bind(const Work& work) const;
+  double cycles(int64_t elements) const;
+
+ private:
+  Epilogue settings_;
+  int bias_ = -1;
+  int residual_ = -1;
+  int slopes_ = -1;
+};
+
+/// A window sliding over a batch of images. The first input of the step is the image.
+struct Geometry {
+  /// With fewer than two spatial axes, the one that there is becomes the width if `is_wide`, and
+  /// otherwise the height.
+  Geometry(const Shape& input, const Shape& output, Window window, bool is_wide);
+
+  int64_t batch;
+  int64_t height, width, channels;
+  int64_t out_height, out_width, filters;
+  WindowAxis down, across;
+
+  Shape input_shape() const { return {batch, height, width, channels}; }
+  int64_t lines() const { return batch * out_height; }
+  int64_t pixels() const { return lines() * out_width; }
+  int64_t taps() const { return down.size * across.size; }
+
+  /// The input rows behind some output rows, both counted through the batch.
+  Range rows_read(Range lines) const;
+
+  /// Calls `body(image, rows)` for the part of each image that is in `lines`.
+  template <class Body>
+  void for_each_image(Range lines, const Body& body) const {
+    for (int64_t image = lines.begin / out_height; lines.size() > 0; ++image) {
+      const int64_t first = image * out_height;
+      const int64_t end = std::min(lines.end, first + out_height);
+      body(image, Range{lines.begin - first, end - first});
+      lines.begin = end;
+    }
+  }
+
+  Image<const float> input_image(const float* data, int64_t stride, int64_t image) const {
+    return {data + image * height * width * stride, height, width, channels, stride};
+  }
+  Image<float> output_image(float* data, int64_t stride, int64_t image) const {
+    return {data + image * out_height * out_width * stride, out_height, out_width, filters, stride};
+  }
+};
+
+/// Whether threads should divide a product by its columns, each reading all rows but only its own
+/// weights, rather than by `lines`, which hold `rows` rows between them.
+bool splits_by_columns(int64_t lines, int64_t rows, int64_t panels, int64_t weight_floats,
+                       int threads);
+
+/// Weights that outgrow the caches arrive from memory while the arithmetic goes on.
+double cycles_with_weights(double cycles, int64_t weight_floats);
+
+}  // namespace foveal::cpu

@@ -1,0 +1,164 @@
+#include "backends/cpu/steps/movement.h"
+
+#include <cstring>
+
+#include "backends/cpu/walk.h"
+
+namespace foveal::cpu {
+namespace {
+
+constexpr double bytes_copied_per_cycle = 24;
+
+class CopyKernel final : public Kernel {
+ public:
+  CopyKernel(const Layout& from, const Layout& to, DType dtype)
+      : copy_(from, to, size_of(dtype)), size_(to.shape.product()) {
+    const bool is_transpose = copy_.grain() > 1;
+    traits_ = {.name = is_transpose ? "transpose" : "copy",
+               .cycles = static_cast<double>(size_ * size_of(dtype)) / bytes_copied_per_cycle,
+               .takes_bands = copy_.keeps_order()};
+  }
+
+  void run(const Work& work) const override {
+    const int64_t grain = work.share.count == 1 ? 1 : copy_.grain();
+    const Range part = work.part(size_ / grain);
+    copy_.run(work.operand<std::byte>(0), work.operand<std::byte>(1),
+              {part.begin * grain, part.end * grain});
+  }
+
+ private:
+  StridedCopy copy_;
+  int64_t size_;
+};
+
+class PackKernel final : public Kernel {
+ public:
+  PackKernel(const Layout& weights, const Packing& packing)
+      : weights_(weights), fill_(packing.fill) {
+    traits_ = {.name = "pack",
+               .scratch_bytes = packing.scratch_floats * size_of(DType::f32),
+               .splits = false};
+  }
+
+  void run(const Work& work) const override {
+    fill_({work.operand<std::byte>(0), weights_}, work.operand<float>(1), work.scratch_as<float>());
+  }
+
+ private:
+  Layout weights_;
+  decltype(Packing::fill) fill_;
+};
+
+class GatherKernel final : public Kernel {
+ public:
+  GatherKernel(const Type& x, int axis, int64_t count)
+      : outer_(x.shape.slice(0, axis).product()),
+        extent_(x.shape[axis]),
+        count_(count),
+        row_bytes_(x.shape.slice(axis + 1, x.shape.size()).product() * size_of(x.dtype)) {
+    const double per_row = 2 + static_cast<double>(row_bytes_) / bytes_copied_per_cycle;
+    traits_ = {.name = "gather", .cycles = static_cast<double>(outer_ * count_) * per_row};
+  }
+
+  void run(const Work& work) const override {
+    // A size that the compiler knows turns the copy into one instruction.
+    switch (row_bytes_) {
+      case 1: return gather(work, 1);
+      case 4: return gather(work, 4);
+      case 8: return gather(work, 8);
+      default: return gather(work, row_bytes_);
+    }
+  }
+
+ private:
+  [[gnu::always_inline]] void gather(const Work& work, int64_t row_bytes) const {
+    const Range rows = work.part(outer_ * count_);
+    const auto* indices = work.operand<const int64_t>(1);
+    const std::byte* source =
+        work.operand<std::byte>(0) + rows.begin / count_ * extent_ * row_bytes;
+    std::byte* target = work.operand<std::byte>(2);
+    for (int64_t row = rows.begin, at = rows.begin % count_; row < rows.end; ++row, ++at) {
+      if (at == count_) {
+        at = 0;
+        source += extent_ * row_bytes;
+      }
+      std::memcpy(target + row * row_bytes,
+                  source + checked_index(indices[at], extent_) * row_bytes, row_bytes);
+    }
+  }
+
+  int64_t outer_, extent_, count_, row_bytes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_copy_kernel(const Layout& from, const Layout& to, DType dtype) {
+  return std::make_unique<CopyKernel>(from, to, dtype);
+}
+
+std::unique_ptr<Kernel> make_pack_kernel(const Layout& weights, const Packing& packing) {
+  return std::make_unique<PackKernel>(weights, packing);
+}
+
+void add_view(Builder& builder, Id id) {
+  const Instruction& view = builder.program()[id];
+  const Place operand = builder.any(view.operands[0]);
+  if (const auto layout = view_layout(view, operand.layout)) {
+    builder.define(id, {operand.buffer, view.type.dtype, *layout});
+    return;
+  }
+  Place result = builder.any_result(id);
+  if (!result.layout.reshaped(operand.shape())) {
+    result = builder.temporary(view.type);
+    builder.define(id, result);
+  }
+  builder.copy(operand, result.with(*result.layout.reshaped(operand.shape())));
+}
+
+void add_concat(Builder& builder, Id id) {
+  const Instruction& concat = builder.program()[id];
+  const int axis = concat.as<prim::Concat>()->axis;
+  const Place result = builder.any_result(id);
+  for (int64_t begin = 0; const Id operand : concat.operands) {
+    const Place part = builder.any(operand);
+    builder.copy(part, result.with(result.layout.sliced(axis, begin, part.shape()[axis])));
+    begin += part.shape()[axis];
+  }
+}
+
+void add_pad(Builder& builder, Id id) {
+  const Instruction& instruction = builder.program()[id];
+  const prim::Pad& pad = *instruction.as<prim::Pad>();
+  const Place x = builder.any(instruction.operands[0]);
+  const Place fill = builder.any(instruction.operands[1]);
+  const Place result = builder.any_result(id);
+  const auto fill_in = [&](const Layout& part) {
+    builder.copy(fill.with(fill.layout.broadcast(part.shape)), result.with(part));
+  };
+  // Only around the operand, which may be in place already.
+  Layout inside = result.layout;
+  for (int axis = 0; axis < inside.rank(); ++axis) {
+    const int64_t low = pad.low[axis];
+    const int64_t extent = x.shape()[axis];
+    const int64_t step = pad.steps[axis];
+    const int64_t end = low + (extent - 1) * step + 1;
+    fill_in(inside.sliced(axis, 0, low));
+    fill_in(inside.sliced(axis, end, inside.shape[axis] - end));
+    for (int64_t gap = 1; gap < step && extent > 1; ++gap)
+      fill_in(inside.sliced(axis, low + gap, extent - 1, step));
+    inside = inside.sliced(axis, low, extent, step);
+  }
+  builder.copy(x, result.with(inside));
+}
+
+void add_gather(Builder& builder, Id id) {
+  const Instruction& gather = builder.program()[id];
+  const Place x = builder.table(gather.operands[0]);
+  const Place indices = builder.dense(gather.operands[1]);
+  builder.add(
+      std::make_unique<GatherKernel>(Type{x.dtype, x.shape()}, gather.as<prim::Gather>()->axis,
+                                     indices.shape().product()),
+      {x, indices}, {builder.dense_result(id)});
+}
+
+}  // namespace foveal::cpu

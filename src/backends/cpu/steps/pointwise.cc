@@ -1,0 +1,190 @@
+#include "backends/cpu/steps/pointwise.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "backends/cpu/kernels/pointwise.h"
+#include "backends/cpu/walk.h"
+#include "core/convert.h"
+#include "core/memory.h"
+
+namespace foveal::cpu {
+namespace {
+
+constexpr size_t most_inputs = 2 * most_pointwise_members + 1;
+constexpr size_t most_values = most_inputs + most_pointwise_members;
+
+/// One loop over a block. Values are numbered with the inputs first, then the operations.
+struct Operation {
+  ScalarLoop loop;  ///< Null for a cast that `convert` does.
+  DType from;
+  DType to;
+  std::vector<int> operands;
+  double cycles_per_vector;
+};
+
+bool is_dense(const Box& extents, const Box& strides) {
+  return (extents.columns == 1 || strides.columns == 1) &&
+         (extents.rows == 1 || strides.rows == extents.columns) &&
+         (extents.planes == 1 || strides.planes == extents.rows * extents.columns);
+}
+
+/// Runs the operations on one block at a time, small enough to stay in L1. An operand that is not
+/// dense within the block is copied to a slot of scratch memory first.
+class PointwiseKernel final : public Kernel {
+ public:
+  PointwiseKernel(std::span<const Layout> layouts, std::vector<int64_t> element_bytes,
+                  std::vector<Operation> operations)
+      : walk_(layouts),
+        size_(walk_.shape().product()),
+        inputs_(layouts.size() - 1),
+        element_bytes_(std::move(element_bytes)),
+        operations_(std::move(operations)) {
+    // With rows this long, going row by row beats copying any operand.
+    constexpr int64_t long_row = 192;
+    constexpr int64_t most_block = 768;
+    const int64_t columns = walk_.shape().back();
+    block_ = std::min(size_, columns >= long_row ? std::min(columns, most_block) : most_block);
+    double per_vector = static_cast<double>(inputs_);
+    for (const Operation& operation : operations_) per_vector += operation.cycles_per_vector;
+    traits_ = {
+        .name = "pointwise",
+        .cycles = per_vector * static_cast<double>(size_) / static_cast<double>(target().lanes),
+        .scratch_bytes = assign_slots(),
+        .takes_bands = true};
+  }
+
+  void run(const Work& work) const override {
+    std::array<const void*, most_values> values;
+    // What each input's slot holds, so that a broadcast is copied once.
+    std::array<std::pair<const std::byte*, int64_t>, most_inputs> loaded;
+    walk_.for_each_box(work.part(size_), block_, [&](const Dims& index, const Box& extents) {
+      const int64_t count = extents.planes * extents.rows * extents.columns;
+      const Box packed{extents.rows * extents.columns, extents.columns, 1};
+      const auto start_of = [&](size_t layout, int64_t bytes) {
+        return work.operand<std::byte>(static_cast<int>(layout)) +
+               offset_of(index, walk_.strides(layout)) * bytes;
+      };
+      for (size_t i = 0; i < inputs_; ++i) {
+        const std::byte* source = start_of(i, element_bytes_[i]);
+        values[i] = source;
+        if (is_dense(extents, walk_.box_strides(i))) continue;
+        values[i] = work.scratch + slots_[i];
+        if (loaded[i] == std::pair(source, count)) continue;
+        copy_box(extents, element_bytes_[i], source, walk_.box_strides(i), work.scratch + slots_[i],
+                 packed);
+        loaded[i] = {source, count};
+      }
+      std::byte* output = start_of(inputs_, element_bytes_.back());
+      const bool is_direct = is_dense(extents, walk_.box_strides(inputs_));
+      for (size_t value = inputs_; const Operation& operation : operations_) {
+        std::byte* result =
+            is_direct && value + 1 == slots_.size() ? output : work.scratch + slots_[value];
+        apply(operation, values.data(), result, count);
+        values[value++] = result;
+      }
+      if (!is_direct) {
+        copy_box(extents, element_bytes_.back(), work.scratch + slots_.back(), packed, output,
+                 walk_.box_strides(inputs_));
+      }
+    });
+  }
+
+ private:
+  static void apply(const Operation& operation, const void* const* values, void* result,
+                    int64_t count) {
+    std::array<const void*, 3> operands{};
+    for (size_t i = 0; i < operation.operands.size(); ++i)
+      operands[i] = values[operation.operands[i]];
+    if (operation.loop != nullptr) {
+      operation.loop(operands.data(), result, count);
+    } else {
+      convert(operation.from, operands[0], operation.to, result, count);
+    }
+  }
+
+  /// An operation's slot is used again once its last reader has run. Gives the total size.
+  int64_t assign_slots() {
+    const int64_t slot_bytes =
+        round_up(block_ * std::ranges::max(element_bytes_), cache_line_bytes);
+    std::vector<size_t> last_reader(element_bytes_.size());
+    for (size_t value = inputs_; const Operation& operation : operations_) {
+      for (const int operand : operation.operands) last_reader[operand] = value;
+      ++value;
+    }
+    std::vector<int64_t> spare;
+    int64_t bytes = 0;
+    for (size_t value = 0; value < element_bytes_.size(); ++value) {
+      if (spare.empty()) spare.push_back(std::exchange(bytes, bytes + slot_bytes));
+      slots_.push_back(spare.back());
+      spare.pop_back();
+      for (size_t earlier = inputs_; earlier < value; ++earlier) {
+        if (last_reader[earlier] == value) spare.push_back(slots_[earlier]);
+      }
+    }
+    return bytes;
+  }
+
+  Walk walk_;  // Over the inputs, then the output.
+  int64_t size_;
+  size_t inputs_;
+  int64_t block_;
+  std::vector<int64_t> element_bytes_;  // By value, like `slots_`.
+  std::vector<int64_t> slots_;
+  std::vector<Operation> operations_;
+};
+
+Operation operation_for(const Program& program, const Instruction& instruction) {
+  const ScalarFn fn = instruction.as<prim::Pointwise>()->fn;
+  const DType from = program[instruction.operands.back()].type.dtype;
+  const DType to = instruction.type.dtype;
+  const bool is_costly = info(fn).domain == ScalarDomain::floats || from != DType::f32;
+  return {fn == ScalarFn::cast ? tuned_cast(from, to) : tuned_loop(fn, from),
+          from,
+          to,
+          {},
+          is_costly ? 8 : 1.5};
+}
+
+}  // namespace
+
+void add_pointwise(Builder& builder, const Group& group) {
+  const Program& program = builder.program();
+  const Shape& shape = program[group.root()].type.shape;
+  std::vector<Id> values;
+  std::vector<Place> inputs;
+  std::vector<Layout> layouts;
+  for (const Id member : group.members) {
+    for (const Id operand : program[member].operands) {
+      if (std::ranges::count(values, operand) > 0 ||
+          std::ranges::binary_search(group.members, operand))
+        continue;
+      Place place = builder.any(operand);
+      // Blocks run along rows, so a transposed operand is better turned round whole.
+      if (!place.shape().empty() && place.shape().back() > 1 && place.layout.strides.back() > 2)
+        place = builder.dense(operand);
+      values.push_back(operand);
+      inputs.push_back(place.with(place.layout.broadcast(shape)));
+      layouts.push_back(inputs.back().layout);
+    }
+  }
+  std::vector<Operation> operations;
+  for (const Id member : group.members) {
+    Operation& operation = operations.emplace_back(operation_for(program, program[member]));
+    for (const Id operand : program[member].operands) {
+      operation.operands.push_back(
+          static_cast<int>(std::ranges::find(values, operand) - values.begin()));
+    }
+    values.push_back(member);
+  }
+  std::vector<int64_t> element_bytes;
+  for (const Id value : values) element_bytes.push_back(size_of(program[value].type.dtype));
+  const Place result = builder.strided_result(group.root());
+  layouts.push_back(result.layout);
+  builder.add(
+      std::make_unique<PointwiseKernel>(layouts, std::move(element_bytes), std::move(operations)),
+      std::move(inputs), {result});
+}
+
+}  // namespace foveal::cpu

@@ -1,0 +1,63 @@
+#include "backends/cpu/walk.h"
+
+#include <algorithm>
+#include <array>
+
+namespace foveal::cpu {
+
+Walk::Walk(std::span<const Layout> layouts) : strides_(layouts.size()) {
+  const Shape& shape = layouts.front().shape;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) continue;
+    bool merges = !shape_.empty();
+    for (size_t i = 0; merges && i < layouts.size(); ++i) {
+      merges = strides_[i].back() == layouts[i].strides[axis] * shape[axis];
+    }
+    if (!merges) shape_.push_back(1);
+    shape_.back() *= shape[axis];
+    for (size_t i = 0; i < layouts.size(); ++i) {
+      if (!merges) strides_[i].push_back(0);
+      strides_[i].back() = layouts[i].strides[axis];
+    }
+  }
+  while (shape_.size() < 3) {
+    shape_.insert(0, 1);
+    for (Dims& strides : strides_) strides.insert(0, 1);
+  }
+}
+
+void Walk::move_to_rows(int axis) {
+  const auto move = [axis](Dims& dims) {
+    std::rotate(&dims[axis], &dims[axis + 1], dims.end() - 1);
+  };
+  move(shape_);
+  std::ranges::for_each(strides_, move);
+}
+
+StridedCopy::StridedCopy(const Layout& from, const Layout& to, int64_t element_bytes)
+    : walk_(std::array{from, to}), element_bytes_(element_bytes) {
+  const int rows = walk_.shape().size() - 2;
+  if (walk_.strides(0).back() <= 2) return;
+  // A transpose: the axis that is contiguous in the source must be in the box as well.
+  for (int axis = rows; axis >= 0; --axis) {
+    if (walk_.strides(0)[axis] != 1 || walk_.shape()[axis] == 1) continue;
+    walk_.move_to_rows(axis);
+    keeps_order_ = axis == rows;
+    grain_ = walk_.shape().back();
+    return;
+  }
+}
+
+void StridedCopy::run(const void* source, void* target, Range elements) const {
+  const Box from = walk_.box_strides(0);
+  const Box to = walk_.box_strides(1);
+  walk_.for_each_box(elements, INT64_MAX, [&](const Dims& index, const Box& extents) {
+    copy_box(
+        extents, element_bytes_,
+        static_cast<const std::byte*>(source) + offset_of(index, walk_.strides(0)) * element_bytes_,
+        from, static_cast<std::byte*>(target) + offset_of(index, walk_.strides(1)) * element_bytes_,
+        to);
+  });
+}
+
+}  // namespace foveal::cpu

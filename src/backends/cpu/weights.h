@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "backends/cpu/kernel.h"
+#include "core/mapped_file.h"
+
+namespace foveal::cpu {
+
+/// A weight that a plan needs, and how to make it if no other plan has.
+struct WeightRequest {
+  std::shared_ptr<Weight> weight;
+  std::function<void(std::byte* data)> fill;
+};
+
+/// The folded and packed constants of one model, shared by its plans. Each lives as long as a plan
+/// holds it.
+class WeightStore {
+ public:
+  using Files = std::vector<std::shared_ptr<const MappedFile>>;
+
+  WeightStore(Files files, int threads) : files_(std::move(files)), threads_(threads) {}
+
+  std::shared_ptr<Weight> find_or_add(Fingerprint key, int64_t bytes);
+  /// Makes those of the weights that have no data yet, side by side in the order given, so that a
+  /// run reads them as one stream.
+  void fill(std::span<const WeightRequest> requests);
+  /// Says that a constant's own bytes have been packed, and need not stay in memory.
+  void release(const Tensor& constant) const;
+
+ private:
+  Files files_;
+  int threads_;
+  std::mutex mutex_;
+  std::unordered_map<Fingerprint, std::weak_ptr<Weight>> weights_;
+  size_t size_to_sweep_at_ = 0;
+};
+
+}  // namespace foveal::cpu

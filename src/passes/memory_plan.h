@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace foveal {
+
+/// A block of memory that is needed from step `first` to step `last`, both included.
+struct Lifetime {
+  int64_t bytes;
+  int first;
+  int last;
+};
+
+struct MemoryPlan {
+  std::vector<int64_t> offsets;
+  int64_t bytes = 0;
+};
+
+/// Lays blocks out in one workspace, so that those alive at the same time do not overlap.
+MemoryPlan plan_memory(std::span<const Lifetime> blocks, int64_t alignment);
+
+}  // namespace foveal
