@@ -8,10 +8,12 @@ import numpy as np
 import onnx
 import pytest
 
+import foveal
 from tools import classifiers, photos
 from tools.accuracy import TOLERANCE, relative_l2
 from tools.reference import open_session, run_session
 
+TARGETS = ("baseline", "avx2", "avx512")
 BUILDERS = (
     classifiers.resnet18,
     classifiers.resnet50,
@@ -22,7 +24,8 @@ BUILDERS = (
 # The target is chosen once in a process, so each needs a process of its own.
 RUN_MODEL = """
 import sys, foveal, numpy as np
-folder = sys.argv[1]
+folder, target = sys.argv[1:]
+assert foveal.cpu_target == target
 images = np.load(f"{folder}/images.npy")
 for threads, batch in ((1, images[:1]), (2, images[1:2]), (2, images)):
     logits = foveal.load(f"{folder}/model.onnx", threads=threads).run({"image": batch})["logits"]
@@ -47,10 +50,12 @@ def test_logits_depend_on_the_image(classifier):
     assert 0.1 < relative_l2(logits[0], logits[1]) < np.inf
 
 
-@pytest.mark.parametrize("target", ["avx512", "avx2", "baseline"])
+@pytest.mark.parametrize("target", TARGETS)
 def test_agrees_with_onnx_runtime(classifier, target):
+    if TARGETS.index(target) > TARGETS.index(foveal.cpu_target):
+        pytest.skip(f"the best target here is {foveal.cpu_target}")
     folder, expected = classifier
-    script = [sys.executable, "-c", RUN_MODEL, str(folder)]
+    script = [sys.executable, "-c", RUN_MODEL, str(folder), target]
     output = subprocess.check_output(script, env=os.environ | {"FOVEAL_CPU_TARGET": target})
     actual = np.frombuffer(output, np.float32).reshape(-1, classifiers.CLASSES)
     for logits, row in zip(actual, ROWS, strict=True):
