@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "core/convert.h"
 #include "ops/elementwise.h"
 
 namespace foveal::ops {
@@ -39,6 +40,18 @@ T parse_number(std::string_view text) {
 Value saturating_cast(Value x, DType dtype) {
   const Value wide = widen_to_float(x);
   return cast(clip(wide, lowest_value(dtype), highest_value(dtype)), dtype);
+}
+
+Value checked_cast(Value x, DType dtype) {
+  const auto function = [dtype](std::span<const Tensor> operands, std::span<const Tensor> results) {
+    for (const double number : operands.front().to_doubles()) {
+      if (number > lowest_value(dtype) - 1 && number < highest_value(dtype) + 1) continue;
+      fail(ErrorCode::unsupported, "{} is outside the range of {}", number, dtype);
+    }
+    convert(operands.front().dtype(), operands.front().aligned().data(), dtype,
+            results.front().data(), results.front().size());
+  };
+  return host(x.program(), "checked_cast", function, {{x}}, {{dtype, x.shape()}}).front();
 }
 
 Value cast_to_power_of_two(Value x, PowerRounding rounding, bool saturate) {

@@ -8,6 +8,9 @@ namespace foveal::ops {
 /// Values past the finite range of `dtype` become its ends. NaN stays, if `dtype` has it.
 Value saturating_cast(Value x, DType dtype);
 
+/// Truncates floats to integers. A value that `dtype` does not hold fails the run.
+Value checked_cast(Value x, DType dtype);
+
 enum class PowerRounding : uint8_t { up, down, nearest };
 /// The magnitude of `x` as a power of two, in float8_e8m0. Too large a one is the largest power if
 /// `saturate`, and else NaN.

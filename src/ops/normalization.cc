@@ -79,7 +79,7 @@ Value local_response_norm(Value x, int64_t size, double bias, double alpha, doub
 Value log_softmax(Value x, int64_t axis) {
   const Value wide = widen(x);
   const Value shifted = wide - reduce_max(wide, {axis});
-  return cast(shifted - reduce_log_sum(exp(shifted), {axis}), x.dtype());
+  return cast(shifted - shifted_log_sum_exp(shifted, {axis}), x.dtype());
 }
 
 Value hardmax(Value x, int64_t axis) {

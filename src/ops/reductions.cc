@@ -11,6 +11,14 @@ Value arg_extreme(Value x, int64_t axis, bool largest, bool last) {
   return static_cast<double>(x.dim(axis) - 1) - top_k(flip(x, {axis}), axis, 1, largest);
 }
 
+/// `x` without the casts that arithmetic on 16-bit floats puts between its steps.
+Value before_rounding(Value x) {
+  while (x->applies(ScalarFn::cast) && is_float(x.dtype()) && size_of(x.dtype()) >= 2) {
+    x = x.operand(0);
+  }
+  return x;
+}
+
 Value running(ScalarFn fn, Value x, int64_t axis, bool exclusive, bool reverse) {
   if (reverse) return flip(running(fn, flip(x, {axis}), axis, exclusive, false), {axis});
   if (exclusive && x.dim(axis) > 0) {
@@ -64,7 +72,24 @@ Value reduce_log_sum_exp(Value x, const Dims& axes) {
   const Value wide = widen_to_float(x);
   const Value largest = reduce_max(wide, axes);
   const Value shift = where(is_finite(largest), largest, 0);
-  return cast(reduce_log_sum(exp(wide - shift), axes) + shift, x.dtype());
+  return cast(shifted_log_sum_exp(wide - shift, axes) + shift, x.dtype());
+}
+
+Value shifted_log_sum_exp(Value x, const Dims& axes) {
+  // The terms that are 1 are counted apart, or they would round the small ones away.
+  const Value is_largest = equal(x, 0);
+  const Value others = reduce_sum(where(is_largest, 0, exp(x)), axes);
+  const Value ties = reduce_sum(cast(is_largest, x.dtype()), axes) - 1;
+  return pointwise(ScalarFn::log1p, others + ties);
+}
+
+Value stable_log(Value x) {
+  const Value sums = before_rounding(x);
+  const auto* sum = sums->as<prim::Reduce>();
+  if (sum == nullptr || sum->fn != ScalarFn::add) return log(x);
+  const Value terms = before_rounding(sums.operand(0));
+  if (!terms->applies(ScalarFn::exp)) return log(x);
+  return cast(reduce_log_sum_exp(terms.operand(0), sum->axes), x.dtype());
 }
 
 Value argmax(Value x, int64_t axis, bool last) { return arg_extreme(x, axis, true, last); }

@@ -16,6 +16,11 @@ Value reduce_lp(Value x, const Dims& axes, double p);
 Value reduce_sum_square(Value x, const Dims& axes);
 Value reduce_log_sum(Value x, const Dims& axes);
 Value reduce_log_sum_exp(Value x, const Dims& axes);
+/// The same, for floats from which their largest has been subtracted.
+Value shifted_log_sum_exp(Value x, const Dims& axes);
+/// The logarithm. That of a sum of exponentials, as in a log-softmax that is spelled out, is taken
+/// as `reduce_log_sum_exp`, which keeps its small terms.
+Value stable_log(Value x);
 
 /// The int64 index of the first, or the last, of the largest or smallest elements.
 Value argmax(Value x, int64_t axis, bool last);

@@ -20,6 +20,10 @@ Value cast_to(const NodeContext& node, DType dtype) {
         node, "round_mode", {{"up", up}, {"down", down}, {"nearest", nearest}});
     return ops::cast_to_power_of_two(x, rounding, saturate);
   }
+  // ONNX leaves values out of range undefined, and for these types there is no custom to follow.
+  if (is_float(x.dtype()) && is_integer(dtype) && info(dtype).bits < 8) {
+    return ops::checked_cast(x, dtype);
+  }
   if (!is_float8 || !saturate) return cast(x, dtype);
   const Value saturated = ops::saturating_cast(x, dtype);
   const bool loses_infinity =

@@ -2,6 +2,7 @@
 
 #include "formats/onnx/operators/adapter.h"
 #include "ops/elementwise.h"
+#include "ops/reductions.h"
 
 namespace foveal::onnx {
 namespace {
@@ -124,7 +125,7 @@ constexpr auto operators = std::to_array<Operator>({
     {"IsNaN", "", of_input<ops::is_nan>},
     {"Less", old_broadcast, binary<ScalarFn::less>},
     {"LessOrEqual", "", binary<ScalarFn::less_equal>},
-    {"Log", "", unary<ScalarFn::log>},
+    {"Log", "", of_input<ops::stable_log>},
     {"Log1p", "", unary<ScalarFn::log1p>},
     {"Max", "", variadic<ScalarFn::max>},
     {"Mean", "", mean},
