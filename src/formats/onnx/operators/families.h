@@ -11,6 +11,7 @@ std::span<const Operator> activation_operators();
 std::span<const Operator> cast_operators();
 std::span<const Operator> control_flow_operators();
 std::span<const Operator> elementwise_operators();
+std::span<const Operator> experimental_operators();
 std::span<const Operator> indexing_operators();
 std::span<const Operator> linear_operators();
 std::span<const Operator> movement_operators();

@@ -113,6 +113,7 @@ constexpr auto operators = std::to_array<Operator>({
     {"CenterCropPad", "axes", center_crop_pad},
     {"Concat", "axis", join},
     {"DepthToSpace", "blocksize mode", blocks<ops::depth_to_space>},
+    {"DynamicSlice", "", strided_slice},
     {"Pad", "mode paddings pads value", pad_edges},
     {"Slice", "axes ends starts", strided_slice},
     {"SpaceToDepth", "blocksize mode", blocks<ops::space_to_depth>},
