@@ -10,12 +10,22 @@ from onnx.backend import base
 
 import foveal
 
+_RANDOM_OPERATORS = {
+    "Bernoulli",
+    "Multinomial",
+    "RandomNormal",
+    "RandomNormalLike",
+    "RandomUniform",
+    "RandomUniformLike",
+}
+
 
 class BackendRep(base.BackendRep):
     """A loaded model."""
 
-    def __init__(self, model: foveal.Model) -> None:
+    def __init__(self, model: foveal.Model, nodes: Sequence[onnx.NodeProto]) -> None:
         self.model = model
+        self._nodes = nodes
         self._input_names = [port.name for port in model.inputs]
         self._output_names = [port.name for port in model.outputs]
         self._outputs = base.namedtupledict("Outputs", self._output_names)
@@ -29,6 +39,11 @@ class BackendRep(base.BackendRep):
                     f"expected {len(self._input_names)} inputs, got {len(values)}"
                 )
             inputs = dict(zip(self._input_names, values, strict=False))
+        if any(_is_random(node, inputs) for node in self._nodes):
+            raise foveal.UnsupportedError(
+                "ONNX's tests expect the random numbers of NumPy, and Foveal draws its own; "
+                "run this model through foveal.load"
+            )
         results = self.model.run(inputs)
         return self._outputs(*(results[name] for name in self._output_names))
 
@@ -45,9 +60,8 @@ class Backend(base.Backend):
         """Of `kwargs`, which may also hold a test's tolerances, it reads those of `foveal.load`."""
         names = kwargs.keys() & {"threads", "precision", "cache_dir", "data_dir"}
         options = {name: kwargs[name] for name in names}
-        return BackendRep(
-            foveal.load(model.SerializeToString(), device=_device_name(device), **options)
-        )
+        loaded = foveal.load(model.SerializeToString(), device=_device_name(device), **options)
+        return BackendRep(loaded, model.graph.node)
 
     @classmethod
     def run_node(
@@ -70,6 +84,13 @@ class Backend(base.Backend):
         opset = helper.make_opsetid(node.domain, kwargs.get("opset_version", newest))
         model = helper.make_model(graph, opset_imports=[opset])
         return cls.prepare(model, device, **kwargs).run(feeds)
+
+
+def _is_random(node: onnx.NodeProto, feeds: Mapping[str, Any]) -> bool:
+    if node.op_type == "Dropout" and len(node.input) == 3:
+        _, ratio, training_mode = node.input
+        return bool(feeds.get(training_mode, False) and feeds.get(ratio, 0.5))
+    return node.op_type in _RANDOM_OPERATORS
 
 
 def _device_name(device: str) -> str:

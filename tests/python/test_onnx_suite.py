@@ -1,4 +1,4 @@
-"""ONNX's own backend suite: each test passes, or is refused for a listed reason."""
+"""ONNX's own backend suite: each test passes, or is listed with a reason."""
 
 import os
 import tomllib
@@ -10,12 +10,13 @@ import onnx
 import pytest
 from onnx import numpy_helper
 from onnx.backend.test.loader import load_model_tests
-from onnx_cases import DEVICES, assert_same
+from onnx_cases import DEVICES, assert_same, run_onnx_runtime
 
 import foveal
 
 REFUSALS = tomllib.loads(Path(__file__).with_name("onnx_suite_refusals.toml").read_text())
 REFUSED = {name for refusal in REFUSALS["refusals"] for name in refusal["tests"]}
+CORRECTIONS = {name: entry for entry in REFUSALS["corrections"] for name in entry["tests"]}
 
 # The PyTorch groups are no longer in the onnx package, so `make test` unpacks an earlier one.
 EARLIER_ONNX = os.environ.get("FOVEAL_EARLIER_ONNX")
@@ -63,12 +64,17 @@ def check(test, device):
     model, data_sets = model_and_data(test)
     assert data_sets
     prepared = foveal.backend.prepare(model, device)
+    correction = CORRECTIONS.get(test.name, {})
+    rtol, atol = correction.get("rtol", test.rtol), correction.get("atol", test.atol)
     for inputs, outputs in data_sets:
         results = prepared.run(as_arrays(inputs))
+        if correction.get("expect_onnx_runtime"):
+            names = [port.name for port in model.graph.input]
+            outputs = run_onnx_runtime(model, dict(zip(names, inputs, strict=True)))
         for actual, expected in zip(results, as_arrays(outputs), strict=True):
             # The suite's own runner allows bfloat16 two units in the last place.
             is_bfloat16 = isinstance(expected, np.ndarray) and expected.dtype.name == "bfloat16"
-            assert_same(actual, expected, 2**-6 if is_bfloat16 else test.rtol, test.atol)
+            assert_same(actual, expected, 2**-6 if is_bfloat16 else rtol, atol)
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -83,9 +89,10 @@ def test_backend(test, device):
         check(test, device)
 
 
-def test_refusals_name_real_tests():
-    assert {test.name for test in [*NODE_TESTS, *SIMPLE_TESTS]} >= REFUSED
+def test_the_lists_name_real_tests():
+    assert {test.name for test in [*NODE_TESTS, *SIMPLE_TESTS]} >= {*REFUSED, *CORRECTIONS}
 
 
-def test_at_least_97_percent_of_node_tests_run():
-    assert sum(test.name in REFUSED for test in NODE_TESTS) <= 0.03 * len(NODE_TESTS)
+def test_at_least_97_percent_of_node_tests_pass_as_they_are():
+    listed = sum(test.name in REFUSED or test.name in CORRECTIONS for test in NODE_TESTS)
+    assert listed <= 0.03 * len(NODE_TESTS)
