@@ -4,9 +4,9 @@
 #include <chrono>
 #include <random>
 
+#include "dtypes.h"
 #include "inputs.h"
 #include "json.h"
-#include "results.h"
 #include "text.h"
 
 namespace foveal::cli {

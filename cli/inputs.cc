@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "dtypes.h"
 #include "text.h"
 
 namespace foveal::cli {
@@ -28,6 +29,21 @@ std::vector<int64_t> parse_extents(std::string_view text) {
     at = next;
   }
   return extents;
+}
+
+/// A tensor of one element for `port`; nothing if `text` is not a `Number`.
+template <class Number>
+Value parse_number(std::string_view text, const foveal_port& port) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) return {};
+  const std::vector<int64_t> shape(std::max(port.rank, 0), 1);
+  Value value = Value::copy(shape, &number).converted(port.dtype);
+  if (std::is_integral_v<Number> &&
+      value.converted(dtype_for<Number>()).template elements<Number>().front() != number) {
+    throw UsageError(fmt::format("input '{}': {} does not fit {}", port.name, text, port.type));
+  }
+  return value;
 }
 
 bool is_npy(const std::string& file) {
@@ -87,7 +103,7 @@ Model preprocessor_for(const foveal_port& port, const ImageArguments& arguments)
 /// A float32 batch of one, in the type and rank that `port` declares.
 Value adapted(Value batch, const foveal_port& port) {
   if (port.rank == 3) batch = Value::copy(batch.shape().subspan(1), batch.elements<float>().data());
-  if (port.dtype >= FOVEAL_UINT8 && port.dtype <= FOVEAL_INT64) {
+  if (is_integer(port.dtype)) {
     for (float& number : batch.elements<float>()) number = std::round(number);
   }
   return batch.converted(port.dtype != FOVEAL_UNKNOWN_DTYPE ? port.dtype : FOVEAL_FLOAT32);
@@ -120,7 +136,11 @@ Inputs::Inputs(const Model& model, const Arguments& arguments)
   };
   for (const std::string& argument : arguments.inputs) {
     if (const std::optional<size_t> input = named_input(argument)) {
-      read(*input, after_name(argument, *input));
+      const std::string text = after_name(argument, *input);
+      const foveal_port& port = ports_[*input];
+      const auto parse = is_float(port.dtype) ? parse_number<double> : parse_number<int64_t>;
+      values_[*input] = parse(text, port);
+      if (values_[*input].kind() == FOVEAL_NOTHING) read(*input, text);
     } else {
       if (!fs::exists(argument)) check_name(argument);
       add_files(argument);

@@ -6,11 +6,13 @@
 #include <cmath>
 #include <numeric>
 
+#include "dtypes.h"
+
 namespace foveal::cli {
 
 bool holds_class_scores(const Value& value) {
   return value.size() > 1 && std::ranges::count(value.shape(), value.size()) == 1 &&
-         std::string_view(foveal_dtype_name(value.dtype())).find("float") != std::string_view::npos;
+         is_float(value.dtype());
 }
 
 std::vector<RankedClass> top_classes(const Value& scores, size_t count) {
@@ -32,11 +34,6 @@ std::vector<RankedClass> top_classes(const Value& scores, size_t count) {
   classes.resize(std::min(count, classes.size()));
   for (RankedClass& ranked : classes) ranked.probability /= total;
   return classes;
-}
-
-bool is_integer(foveal_dtype dtype) {
-  const std::string_view name = foveal_dtype_name(dtype);
-  return name.starts_with("int") || name.starts_with("uint");
 }
 
 std::string safe_file_name(std::string_view text) {

@@ -21,8 +21,6 @@ bool holds_class_scores(const Value& value);
 /// Best first. Scores that are not probabilities already go through a softmax.
 std::vector<RankedClass> top_classes(const Value& scores, size_t count);
 
-bool is_integer(foveal_dtype dtype);
-
 /// A file's name for any text: it stays within its folder, and differs if the text does.
 std::string safe_file_name(std::string_view text);
 /// Writes NAME.npy, or NAME/0.npy and so on for a sequence, and gives its path.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dtypes.h"
 #include "inputs.h"
 #include "json.h"
 #include "labels.h"

@@ -72,16 +72,12 @@ Json inspection_json(const Module& module, const Inspection& inspection) {
                          {"nodes", tally.nodes},
                          {"multiply_adds", count_json(tally.multiply_adds)}});
   }
-  int64_t weight_bytes = 0;
-  for (const auto& [symbol, tensor] : module.graph.constants) {
-    weight_bytes += ceil_div(tensor.size() * info(tensor.dtype()).bits, 8);
-  }
   return {{"inputs", ports_json(module.graph.inputs)},
           {"outputs", ports_json(module.graph.outputs)},
           {"tensors", std::move(tensors)},
           {"operators", operators},
           {"multiply_adds", count_json(multiply_adds)},
-          {"weight_bytes", weight_bytes},
+          {"weight_bytes", inspection.weight_bytes},
           {"packed_weight_bytes", or_null(inspection.packed_weight_bytes)},
           {"workspace_bytes", or_null(inspection.workspace_bytes)},
           {"notes", inspection.notes}};

@@ -41,6 +41,20 @@ double multiply_adds(const Program& program, Range ids) {
   return total;
 }
 
+int64_t weight_bytes(const Graph& graph) {
+  int64_t total = 0;
+  for (const auto& [symbol, tensor] : graph.constants) {
+    total += ceil_div(tensor.size() * info(tensor.dtype()).bits, 8);
+  }
+  for (const Node& node : graph.nodes) {
+    for (const auto& [name, attribute] : node.attributes) {
+      const auto* subgraph = std::get_if<std::shared_ptr<const Graph>>(&attribute);
+      if (subgraph != nullptr) total += weight_bytes(**subgraph);
+    }
+  }
+  return total;
+}
+
 /// Opens up whatever `port` says that does not also hold for `type`.
 void widen(Port& port, const Type& type, bool is_first) {
   if (is_first) {
@@ -105,7 +119,7 @@ Inspection inspect(const Model& model, std::span<const InputHint> hints) {
   std::optional<DryRun> second;
   const DryRun& low = high.has_guessed() ? second.emplace(module, hints, DryRun::Guess::low) : high;
 
-  Inspection inspection{.notes = high.notes()};
+  Inspection inspection{.notes = high.notes(), .weight_bytes = weight_bytes(module.graph)};
   for (const std::string& note : low.notes()) {
     if (std::ranges::count(high.notes(), note) == 0) inspection.notes.push_back(note);
   }

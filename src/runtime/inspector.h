@@ -26,6 +26,7 @@ struct Inspection {
   std::vector<InspectedTensor> tensors;  ///< The inputs, then what each node gives.
   /// What was assumed, and why tensors are unknown.
   std::vector<std::string> notes;
+  int64_t weight_bytes = 0;  ///< As the model stores them.
   // Unknown if an output is. Extents that depend on data count at their largest.
   std::optional<int64_t> packed_weight_bytes;
   std::optional<int64_t> workspace_bytes;
