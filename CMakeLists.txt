@@ -24,5 +24,12 @@ if(FOVEAL_BUILD_PYTHON)
 endif()
 if(FOVEAL_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(tests/cpp)
+endif()
+
+if(SKBUILD)
+  # A wheel holds all three side by side, in the package.
+  set_target_properties(foveal_cli _native PROPERTIES INSTALL_RPATH $ORIGIN)
+  install(TARGETS foveal foveal_cli _native DESTINATION foveal)
 endif()

@@ -47,13 +47,17 @@ class Preprocess:
         std: float | Sequence[float] = 1,
         layout: Literal["nchw", "nhwc"] = "nchw",
     ) -> None:
-        try:
-            height, width = np.broadcast_to(0 if size is None else size, 2).tolist()
-        except ValueError:
-            raise InvalidArgumentError(f"size: expected (height, width), got {size}") from None
+        height, width = (0, 0) if size is None else _height_and_width(size)
         means, stds = np.ravel(mean).tolist(), np.ravel(std).tolist()
         self._model = _native.preprocess(format, to or "", height, width, fit, layout, means, stds)
 
     def __call__(self, image: ArrayLike) -> NDArray[np.float32]:
         batch: NDArray[np.float32] = self._model.run({"image": image})["batch"]
         return batch
+
+
+def _height_and_width(size: int | tuple[int, int]) -> tuple[int, int]:
+    extents = np.ravel(size)
+    if extents.size not in (1, 2) or extents.dtype.kind not in "iu" or extents.min() < 1:
+        raise InvalidArgumentError(f"size: expected positive (height, width), got {size}")
+    return int(extents[0]), int(extents[-1])

@@ -9,3 +9,10 @@ foreach(target avx2 baseline)
   add_test(NAME kernels_${target} COMMAND engine_tests --gtest_filter=Cpu*)
   set_tests_properties(kernels_${target} PROPERTIES ENVIRONMENT FOVEAL_CPU_TARGET=${target})
 endforeach()
+
+# These see only what users do: the public headers and the shared library.
+file(GLOB api_test_sources CONFIGURE_DEPENDS api/*.cc)
+add_executable(api_tests ${api_test_sources})
+target_compile_options(api_tests PRIVATE -O0)
+target_link_libraries(api_tests PRIVATE foveal GTest::gtest_main)
+add_test(NAME api COMMAND api_tests)
