@@ -1,0 +1,82 @@
+#include <array>
+#include <atomic>
+#include <cstddef>
+
+#include "tiny_model.h"
+
+namespace {
+
+/// By every thread. `operator new` comes through the functions below.
+std::atomic<int64_t> allocations = 0;
+
+}  // namespace
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+
+// A sanitizer owns the allocator, and calls this.
+extern "C" void __sanitizer_malloc_hook(const volatile void* /*block*/, size_t /*size*/) {
+  ++allocations;
+}
+
+#else
+
+// The program's own definitions come before the C library's, in every library that it loads.
+#define COUNT_CALLS(name, next, parameters, arguments)                       \
+  extern "C" void* next parameters;                                          \
+  extern "C" [[gnu::visibility("default")]] void* name parameters noexcept { \
+    ++allocations;                                                           \
+    return next arguments;                                                   \
+  }
+COUNT_CALLS(malloc, __libc_malloc, (size_t size), (size))
+COUNT_CALLS(calloc, __libc_calloc, (size_t nmemb, size_t size), (nmemb, size))
+COUNT_CALLS(realloc, __libc_realloc, (void* ptr, size_t size), (ptr, size))
+COUNT_CALLS(aligned_alloc, __libc_memalign, (size_t alignment, size_t size), (alignment, size))
+
+#endif
+
+namespace foveal::test {
+namespace {
+
+int64_t allocations_in(const std::function<void()>& action) {
+  const int64_t before = allocations;
+  action();
+  return allocations - before;
+}
+
+/// Large enough that its steps are shared between threads.
+TinyModel small_classifier() {
+  const std::vector<float> weights(32 * 32 * 3 * 3, 0.01F);
+  const auto first = [&](size_t count) { return std::span(weights).first(count); };
+  return TinyModel()
+      .input("x", {-1, 3, 64, 64})
+      .weight("stem", {32, 3, 3, 3}, first(32 * 3 * 3 * 3))
+      .weight("body", {32, 32, 3, 3}, weights)
+      .weight("head", {32, 10}, first(32 * 10))
+      .node("Conv", {"x", "stem"}, "a")
+      .node("Relu", {"a"}, "b")
+      .node("Conv", {"b", "body"}, "c")
+      .node("GlobalAveragePool", {"c"}, "d")
+      .node("Flatten", {"d"}, "e")
+      .node("MatMul", {"e", "head"}, "f")
+      .node("Softmax", {"f"}, "y")
+      .output("y");
+}
+
+TEST(Allocation, NoneInAWarmRunIntoTheCallersOutputs) {
+  for (const int threads : {1, 2}) {
+    const Model model = small_classifier().load({.threads = threads});
+    const std::vector<float> pixels(3 * 64 * 64, 1);
+    std::array<float, 10> scores{};
+    const std::array inputs{floats({1, 3, 64, 64}, pixels)};
+    std::array outputs{Value::wrap({1, 10}, scores.data())};
+    const auto run = [&] { model.run_into(inputs, outputs); };
+
+    EXPECT_GT(allocations_in(run), 0) << "the first run compiles, so the count must see it";
+    scores = {};
+    for (int i = 0; i < 10; ++i) EXPECT_EQ(allocations_in(run), 0) << threads << " threads";
+    for (const float score : scores) EXPECT_NEAR(score, 0.1, 1e-5);
+  }
+}
+
+}  // namespace
+}  // namespace foveal::test
