@@ -6,6 +6,7 @@ find_package(PkgConfig REQUIRED)
 find_package(PNG REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(exif REQUIRED IMPORTED_TARGET libexif)
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 
 # Everything below the C interface. The library wraps it, and the C++ tests link it directly.
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS *.cc)
@@ -13,7 +14,7 @@ list(FILTER engine_sources EXCLUDE REGEX "/src/api/[^/]*$")
 add_library(foveal_engine OBJECT ${engine_sources})
 target_include_directories(foveal_engine PUBLIC .)
 target_link_libraries(foveal_engine PUBLIC fmt::fmt hwy::hwy Threads::Threads
-  JPEG::JPEG PNG::PNG PkgConfig::exif)
+  JPEG::JPEG PNG::PNG PkgConfig::exif PkgConfig::re2)
 
 # Loops that are left to the compiler to vectorise.
 set_source_files_properties(core/convert.cc ir/scalar.cc ir/evaluate_arithmetic.cc

@@ -2,10 +2,9 @@
 
 #include <cmath>
 
-#include "ir/emit.h"
-#include "ops/arithmetic.h"
 #include "ops/checks.h"
 #include "ops/composites.h"
+#include "ops/elementwise.h"
 #include "ops/movement.h"
 #include "ops/recurrent.h"
 
@@ -13,7 +12,8 @@ namespace foveal::ops {
 namespace {
 
 int64_t heads_per_group(int64_t heads, int64_t groups) {
-  require(groups > 0 && heads % groups == 0, "{} heads do not divide into {} groups", heads, groups);
+  require(groups > 0 && heads % groups == 0, "{} heads do not divide into {} groups", heads,
+          groups);
   return heads / groups;
 }
 
@@ -56,7 +56,8 @@ Value within_band(Value offset, int64_t queries, int64_t keys, int64_t before, i
   Program& program = offset.program();
   const Value ahead = iota(program, keys) - (positions(program, queries, 0, 2) + offset);
   const auto at_most = [&](Value distance, int64_t bound) {
-    return bound < 0 ? full(program, {DType::boolean, {}}, 1) : distance <= static_cast<double>(bound);
+    return bound < 0 ? full(program, {DType::boolean, {}}, 1)
+                     : distance <= static_cast<double>(bound);
   };
   return before < 0 ? at_most(ahead, after) : at_most(-ahead, before) & at_most(ahead, after);
 }
@@ -90,7 +91,7 @@ AttentionStages multi_head_attention(Value query, Value keys, Value values,
   if (bias) {
     require(broadcast_shapes(bias.shape(), scores) == scores,
             "a mask or bias of shape {} does not fit scores of shape {}", bias.shape(), scores);
-    bias = with_rank(bias, 4);
+    bias = unsqueeze(bias, Dims::range(0, 4 - bias.rank()));
     if (options.guards_hidden_rows) {
       is_hidden = equal(reduce(ScalarFn::max, bias, {3}), identity_of(ScalarFn::max, bias.dtype()));
     }
@@ -130,7 +131,8 @@ Value rotary_embedding(Value x, Value cosines, Value sines, bool interleaved) {
   const Value sin = unsqueeze(sines, {1});
   const Value turned =
       stack({{parts[0] * cos - parts[1] * sin, parts[0] * sin + parts[1] * cos}}, within_pair);
-  return concat({{reshape(turned, x.shape().with(3, 2 * pairs)), slice(x, 3, 2 * pairs, x.dim(3))}}, 3);
+  return concat({{reshape(turned, x.shape().with(3, 2 * pairs)), slice(x, 3, 2 * pairs, x.dim(3))}},
+                3);
 }
 
 LinearAttentionResults linear_attention(Value query, Value keys, Value values, Value state,

@@ -5,9 +5,8 @@
 #include <map>
 #include <string>
 
-#include "ir/emit.h"
-#include "ops/arithmetic.h"
 #include "ops/checks.h"
+#include "ops/elementwise.h"
 #include "ops/movement.h"
 
 namespace foveal::ops {
@@ -49,8 +48,9 @@ struct Labelled {
 std::string spelled_out(std::string term, size_t hidden_axes) {
   const size_t at = term.find(ellipsis);
   if (at != term.npos) term.erase(at, ellipsis.size());
-  require(std::ranges::all_of(term, [](unsigned char c) { return c < 128 && std::isalpha(c) != 0; }),
-          "expected letters and at most one ellipsis in each term, got '{}'", term);
+  require(
+      std::ranges::all_of(term, [](unsigned char c) { return c < 128 && std::isalpha(c) != 0; }),
+      "expected letters and at most one ellipsis in each term, got '{}'", term);
   if (at != term.npos) term.insert(at, broadcast_labels.substr(limits::rank - hidden_axes));
   return term;
 }
@@ -63,8 +63,10 @@ Labelled without_repeats(Labelled x) {
     if (first == second) continue;
     const Value square = move_axis(move_axis(x.value, second, -1), first, -1);
     const int64_t extent = square.dim(-1);
-    require(square.dim(-2) == extent, "label '{}' has extents {} and {}", label, extent, square.dim(-2));
-    const Value rows = reshape(square, square.shape().slice(0, square.rank() - 2) + Shape{extent * extent});
+    require(square.dim(-2) == extent, "label '{}' has extents {} and {}", label, extent,
+            square.dim(-2));
+    const Value rows =
+        reshape(square, square.shape().slice(0, square.rank() - 2) + Shape{extent * extent});
     return without_repeats({strided_slice(rows, -1, 0, INT64_MAX, extent + 1),
                             x.labels.erase(second, 1).erase(first, 1) + label});
   }
@@ -73,15 +75,17 @@ Labelled without_repeats(Labelled x) {
 
 std::vector<Labelled> labelled(std::string_view terms, std::span<const Value> operands) {
   require(std::ranges::count(terms, ',') + 1 == std::ssize(operands),
-          "the equation has {} terms for {} operands", std::ranges::count(terms, ',') + 1, operands.size());
+          "the equation has {} terms for {} operands", std::ranges::count(terms, ',') + 1,
+          operands.size());
   std::vector<Labelled> all;
   for (const Value operand : operands) {
     const std::string term(terms.substr(0, terms.find(',')));
     terms.remove_prefix(std::min(term.size() + 1, terms.size()));
     const int64_t hidden = operand.rank() - std::ssize(spelled_out(term, 0));
     const std::string labels = spelled_out(term, std::max<int64_t>(hidden, 0));
-    require(std::ssize(labels) == operand.rank(), "term '{}' does not fit shape {}", term, operand.shape());
-    all.push_back(without_repeats({widened(operand), labels}));
+    require(std::ssize(labels) == operand.rank(), "term '{}' does not fit shape {}", term,
+            operand.shape());
+    all.push_back(without_repeats({widen(operand), labels}));
   }
   return all;
 }
@@ -93,7 +97,8 @@ void drop_broadcast_axes(std::vector<Labelled>& operands) {
     for (int axis = 0; const char label : x.labels) {
       const int64_t extent = x.value.dim(axis++);
       int64_t& known = extents.try_emplace(label, 1).first->second;
-      require(known == extent || known == 1 || extent == 1, "label '{}' has extents {} and {}", label, known, extent);
+      require(known == extent || known == 1 || extent == 1, "label '{}' has extents {} and {}",
+              label, known, extent);
       if (extent != 1) known = extent;
     }
   }
@@ -114,8 +119,9 @@ Labelled contract(const Labelled& first, const Labelled& second, const std::stri
   const std::string batch = among(shared, kept), depth = among(shared, kept, false);
   const std::string rows = among(a.labels, shared, false), columns = among(b.labels, shared, false);
   const auto matrices = [&](const Labelled& x, const std::string& down, const std::string& across) {
-    return reshape(x.ordered(batch + down + across),
-                   {x.extents(batch).product(), x.extents(down).product(), x.extents(across).product()});
+    return reshape(
+        x.ordered(batch + down + across),
+        {x.extents(batch).product(), x.extents(down).product(), x.extents(across).product()});
   };
   const Value left = matrices(a, rows, depth);
   const Value right = matrices(b, depth, columns);
@@ -147,9 +153,10 @@ Value einsum(std::string_view equation, std::span<const Value> operands) {
   for (size_t i = 0; i < factors.size(); ++i) {
     for (const char label : factors[i].labels) last_use[label] = i;
   }
-  const std::string result = spelled_out(
-      arrow == text.npos ? implied_result(terms) : text.substr(arrow + 2),
-      std::ranges::count_if(broadcast_labels, [&](char label) { return last_use.contains(label); }));
+  const std::string result =
+      spelled_out(arrow == text.npos ? implied_result(terms) : text.substr(arrow + 2),
+                  std::ranges::count_if(broadcast_labels,
+                                        [&](char label) { return last_use.contains(label); }));
   for (const char label : result) {
     require(last_use.contains(label) && result.find(label) == result.rfind(label),
             "label '{}' of the result repeats, or is in no operand", label);
@@ -184,7 +191,7 @@ Value determinant(Value x) {
   require(is_float(x.dtype()) && x.rank() >= 2 && x.dim(-1) == x.dim(-2),
           "expected square matrices of floats, got {}", x.type());
   // Gaussian elimination. The row with the largest first element leaves, and row 0 takes its place.
-  Value rest = widened(x);
+  Value rest = widen(x);
   Value product = full(x.program(), {rest.dtype(), x.shape().with(-1, 1).with(-2, 1)}, 1);
   for (int64_t n = x.dim(-1); n > 0; --n) {
     const Value chosen = top_k(abs(slice(rest, -1, 0, 1)), -2, 1, true);

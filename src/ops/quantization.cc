@@ -1,8 +1,9 @@
 #include "ops/quantization.h"
 
-#include "ir/emit.h"
-#include "ops/arithmetic.h"
+#include "ops/casts.h"
 #include "ops/checks.h"
+#include "ops/elementwise.h"
+#include "ops/linear.h"
 #include "ops/movement.h"
 
 namespace foveal::ops {
@@ -20,7 +21,8 @@ Value spread(Value parameter, const Quantization& quantization, const Shape& sha
   }
   const int axis = checked_axis(quantization.axis, shape.size());
   require_shape(parameter, "the block parameters", shape.with(axis, ceil_div(shape[axis], block)));
-  const Dims repeats = Dims::filled(shape.size() + 1, 1).with(axis + 1, std::min(block, shape[axis]));
+  const Dims repeats =
+      Dims::filled(shape.size() + 1, 1).with(axis + 1, std::min(block, shape[axis]));
   const Value blocks = tile(unsqueeze(parameter, {axis + 1}), repeats);
   return slice(reshape(blocks, shape.with(axis, blocks.dim(axis) * blocks.dim(axis + 1))), axis, 0,
                shape[axis]);
@@ -30,10 +32,10 @@ Value spread(Value parameter, const Quantization& quantization, const Shape& sha
 Value to_quantized(Value steps, const Quantization& quantization, DType dtype, bool saturate) {
   if (is_integer(dtype)) steps = round(steps);
   if (quantization.zero_point) {
-    steps = steps + spread(cast(quantization.zero_point, steps.dtype()), quantization, steps.shape());
+    steps =
+        steps + spread(cast(quantization.zero_point, steps.dtype()), quantization, steps.shape());
   }
-  if (saturate || is_integer(dtype)) steps = clip(steps, lowest_value(dtype), highest_value(dtype));
-  return cast(steps, dtype);
+  return saturate || is_integer(dtype) ? saturating_cast(steps, dtype) : cast(steps, dtype);
 }
 
 }  // namespace
@@ -53,7 +55,7 @@ Value quantize(Value x, const Quantization& quantization, DType dtype, bool satu
   const bool divides = is_float(scale.dtype()) && size_of(scale.dtype()) > 1;
   const DType precision = divides ? scale.dtype() : DType::f32;
   const Value steps = cast(x, precision) / spread(cast(scale, precision), quantization, x.shape());
-  return to_quantized(widened(steps), quantization, dtype, saturate);
+  return to_quantized(widen(steps), quantization, dtype, saturate);
 }
 
 Value dequantize(Value x, const Quantization& quantization, DType dtype) {
@@ -85,15 +87,22 @@ Value centred(Value x, Value zero_point, int64_t axis) {
 }
 
 Value integer_matmul(Value a, Value a_zero_point, Value b, Value b_zero_point) {
-  return dot(centred(a, a_zero_point, -2), centred(b, b_zero_point, -1));
+  return matmul(centred(a, a_zero_point, -2), centred(b, b_zero_point, -1));
 }
 
 Value product_scale(Value a_scale, Value b_scale, const Shape& shape) {
-  return along_axis(cast(a_scale, DType::f32), shape, -2) * along_axis(cast(b_scale, DType::f32), shape, -1);
+  return along_axis(cast(a_scale, DType::f32), shape, -2) *
+         along_axis(cast(b_scale, DType::f32), shape, -1);
+}
+
+Value real_matmul(Value a, const Quantization& of_a, Value b, const Quantization& of_b) {
+  const Value sums = integer_matmul(a, of_a.zero_point, b, of_b.zero_point);
+  return cast(sums, DType::f32) * product_scale(of_a.scale, of_b.scale, sums.shape());
 }
 
 Value requantize(Value sums, Value scale, const Quantization& output) {
-  const Value factor = cast(scale, DType::f32) / spread(cast(output.scale, DType::f32), output, sums.shape());
+  const Value factor =
+      cast(scale, DType::f32) / spread(cast(output.scale, DType::f32), output, sums.shape());
   return to_quantized(cast(sums, DType::f32) * factor, output, output.zero_point.dtype(), true);
 }
 

@@ -33,6 +33,8 @@ Value along_axis(Value parameter, const Shape& shape, int64_t axis);
 Value integer_matmul(Value a, Value a_zero_point, Value b, Value b_zero_point);
 /// What each sum of such a product, of `shape`, is worth in float32.
 Value product_scale(Value a_scale, Value b_scale, const Shape& shape);
+/// The real numbers of such a product, as float32.
+Value real_matmul(Value a, const Quantization& of_a, Value b, const Quantization& of_b);
 
 /// Brings int32 `sums`, each worth `scale`, to the scale and type of `output`.
 Value requantize(Value sums, Value scale, const Quantization& output);

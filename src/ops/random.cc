@@ -4,8 +4,8 @@
 #include <numbers>
 #include <random>
 
-#include "ops/arithmetic.h"
 #include "ops/checks.h"
+#include "ops/elementwise.h"
 #include "ops/movement.h"
 
 namespace foveal::ops {
@@ -33,7 +33,8 @@ Value as_floats(Value samples, DType dtype) {
 }  // namespace
 
 Value random_uniform(Program& program, const Type& type, double low, double high, Seed seed) {
-  const Value samples = as_floats(unit_samples(program, type.shape, seed) * (high - low) + low, type.dtype);
+  const Value samples =
+      as_floats(unit_samples(program, type.shape, seed) * (high - low) + low, type.dtype);
   // Rounding to a narrower type can reach the upper bound.
   return where(equal(samples, high), low, samples);
 }
@@ -47,7 +48,8 @@ Value random_normal(Program& program, const Type& type, double mean, double devi
 }
 
 Value bernoulli(Value probabilities, Seed seed) {
-  return unit_samples(probabilities.program(), probabilities.shape(), seed) < cast(probabilities, DType::f64);
+  return unit_samples(probabilities.program(), probabilities.shape(), seed) <
+         cast(probabilities, DType::f64);
 }
 
 Value multinomial(Value logits, int64_t count, Seed seed) {
@@ -56,7 +58,8 @@ Value multinomial(Value logits, int64_t count, Seed seed) {
   require(classes > 0, "expected at least one class, got shape {}", logits.shape());
   const Value wide = cast(logits, DType::f64);
   const Value totals = cumulative(ScalarFn::add, exp(wide - reduce(ScalarFn::max, wide, {1})), 1);
-  const Value targets = unit_samples(logits.program(), {batch, count}, seed) * slice(totals, 1, classes - 1, classes);
+  const Value targets =
+      unit_samples(logits.program(), {batch, count}, seed) * slice(totals, 1, classes - 1, classes);
 
   // A binary search for the first class whose total is past the target.
   const Value flat = reshape(totals, {totals.size()});
@@ -68,6 +71,13 @@ Value multinomial(Value logits, int64_t count, Seed seed) {
     found = where(gather(flat, row + next - 1, 0) <= targets, next, found);
   }
   return found;
+}
+
+Dropped dropout(Value x, Value ratio, Seed seed) {
+  const Value wide = widen(x);
+  const Value kept = 1 - cast(ratio, wide.dtype());
+  const Value mask = bernoulli(broadcast(kept, x.shape()), seed);
+  return {cast(where(mask, wide / kept, 0), x.dtype()), mask};
 }
 
 }  // namespace foveal::ops

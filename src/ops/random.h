@@ -16,4 +16,11 @@ Value bernoulli(Value probabilities, Seed seed);
 /// int64 [B, count]: classes drawn by the unnormalised log-probabilities `logits` [B, classes].
 Value multinomial(Value logits, int64_t count, Seed seed);
 
+struct Dropped {
+  Value y;
+  Value mask;  ///< True for the elements that were kept.
+};
+/// Zeroes each element with the probability `ratio`, and scales the rest to keep the mean.
+Dropped dropout(Value x, Value ratio, Seed seed);
+
 }  // namespace foveal::ops

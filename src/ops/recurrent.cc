@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "ir/emit.h"
-#include "ops/arithmetic.h"
 #include "ops/checks.h"
+#include "ops/elementwise.h"
 #include "ops/movement.h"
 
 namespace foveal::ops {
@@ -32,7 +31,7 @@ struct Cell {
   bool keeps_last_state_bias = false;
 };
 
-Value of_direction(Value x, int64_t index) { return take(widened(x), 0, index); }
+Value of_direction(Value x, int64_t index) { return take(widen(x), 0, index); }
 
 void check(Value x, const Recurrence& layer, const Cell& cell, int64_t directions) {
   require_rank(x, "the input", 3);
@@ -66,7 +65,8 @@ std::vector<Value> run_pass(Value x, const Recurrence& layer, const Cell& cell, 
   const int64_t width = pass.weights.dim(1);
   const auto in_order = [&](Value sequence) { return is_reverse ? flip(sequence, {0}) : sequence; };
 
-  Value projected = dot(in_order(x), swap_axes(of_direction(layer.input_weights, pass.index), 0, 1));
+  Value projected =
+      dot(in_order(x), swap_axes(of_direction(layer.input_weights, pass.index), 0, 1));
   if (layer.bias) {
     const std::vector<Value> biases = split(of_direction(layer.bias, pass.index), 0, 2);
     Value hoisted = biases[1];
@@ -96,7 +96,8 @@ std::vector<Value> run_pass(Value x, const Recurrence& layer, const Cell& cell, 
   });
   std::vector<Value> results{in_order(run.stacked[0])};
   // As in ONNX Runtime, a sequence without elements ends in a state of zeros.
-  for (const Value last : run.carried) results.push_back(lengths ? where(lengths > 0, last, 0) : last);
+  for (const Value last : run.carried)
+    results.push_back(lengths ? where(lengths > 0, last, 0) : last);
   return results;
 }
 
@@ -111,7 +112,7 @@ RecurrentResults run_layer(Value x, const Recurrence& layer, const Cell& cell) {
     }
     const Value weights = swap_axes(of_direction(layer.recurrent_weights, index), 0, 1);
     const std::vector<Value> results =
-        run_pass(widened(x), layer, cell, {index, weights, {}, activations, layer.clip},
+        run_pass(widen(x), layer, cell, {index, weights, {}, activations, layer.clip},
                  index == 1 || layer.direction == Direction::reverse);
     for (size_t i = 0; i < parts.size(); ++i) parts[i].push_back(cast(results[i], x.dtype()));
   }
@@ -158,7 +159,9 @@ RecurrentResults gru(Value x, const Recurrence& layer, bool linear_before_reset)
   const auto step = [&](const Pass& pass, Value input, std::span<const Value> state) {
     const Value h = state[0];
     const int64_t hidden = h.dim(1);
-    const auto gate = [&](Value all, int at) { return slice(all, 1, at * hidden, (at + 1) * hidden); };
+    const auto gate = [&](Value all, int at) {
+      return slice(all, 1, at * hidden, (at + 1) * hidden);
+    };
     const Value product =
         dot(h, linear_before_reset ? pass.weights : slice(pass.weights, 1, 0, 2 * hidden));
     const Value update = pass.activate(0, gate(product, 0) + gate(input, 0));
@@ -181,14 +184,16 @@ RecurrentResults lstm(Value x, const Recurrence& layer, const LstmOptions& optio
     const std::vector<Value> sums = split(dot(state[0], pass.weights) + input, 1, 4);
     const auto gate = [&](int at, Value c) {
       if (!options.peepholes) return pass.activate(0, sums[at]);
-      return pass.activate(0, sums[at] + split(of_direction(options.peepholes, pass.index), 0, 3)[at] * c);
+      return pass.activate(
+          0, sums[at] + split(of_direction(options.peepholes, pass.index), 0, 3)[at] * c);
     };
     const Value admit = gate(0, state[1]);
     const Value keep = options.couples_input_and_forget ? 1 - admit : gate(2, state[1]);
     const Value c = keep * state[1] + admit * pass.activate(1, sums[3]);
     return std::vector{gate(1, c) * pass.activations[2](c), c};
   };
-  return run_layer(x, layer, {4, {sigmoid, tanh, tanh}, {layer.initial_h, options.initial_c}, step});
+  return run_layer(x, layer,
+                   {4, {sigmoid, tanh, tanh}, {layer.initial_h, options.initial_c}, step});
 }
 
 }  // namespace foveal::ops

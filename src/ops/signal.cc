@@ -3,9 +3,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "ir/emit.h"
-#include "ops/arithmetic.h"
 #include "ops/checks.h"
+#include "ops/elementwise.h"
 #include "ops/movement.h"
 
 namespace foveal::ops {
@@ -14,11 +13,13 @@ namespace {
 /// `x` as [..., count, 2], with `axis` moved, and cut or filled with zeros.
 Value complex_rows(Value x, int64_t axis, int64_t count) {
   require(x.rank() >= 2 && (x.dim(-1) == 1 || x.dim(-1) == 2),
-          "expected a last axis of 1 for real numbers or 2 for complex ones, got shape {}", x.shape());
+          "expected a last axis of 1 for real numbers or 2 for complex ones, got shape {}",
+          x.shape());
   require(checked_axis(axis, x.rank()) != x.rank() - 1, "cannot transform along the last axis");
-  const Value rows = move_axis(widened(x), axis, -2);
+  const Value rows = move_axis(widen(x), axis, -2);
   const Dims none = Dims::filled(x.rank(), 0);
-  return pad(rows, none, none.with(-2, count - rows.dim(-2)).with(-1, 2 - rows.dim(-1)), PadMode::constant);
+  return pad(rows, none, none.with(-2, count - rows.dim(-2)).with(-1, 2 - rows.dim(-1)),
+             PadMode::constant);
 }
 
 int64_t bins_of(int64_t length, bool one_sided) {
@@ -46,15 +47,16 @@ Value inverse_dft(Value spectrum, int64_t axis, int64_t length, bool one_sided) 
     const Value is_mirrored = (twice > 0) & (twice < static_cast<double>(length));
     rows = complex_rows(where(is_mirrored, rows + rows, rows), -2, length);
   }
-  const Value signal = slice(fft(rows, true), -1, 0, one_sided ? 1 : 2) / static_cast<double>(length);
+  const Value signal =
+      slice(fft(rows, true), -1, 0, one_sided ? 1 : 2) / static_cast<double>(length);
   return cast(move_axis(signal, -2, axis), spectrum.dtype());
 }
 
 Value stft(Value signal, int64_t step, int64_t frame_length, Value window, bool one_sided) {
   require_rank(signal, "the signal", 3);
   require_shape(window, "the window", {frame_length});
-  Value frames = windows(widened(signal), 1, {{frame_length, step}});
-  if (window) frames = frames * widened(window);
+  Value frames = windows(widen(signal), 1, {{frame_length, step}});
+  if (window) frames = frames * widen(window);
   return cast(dft(swap_axes(frames, 2, 3), 2, frame_length, one_sided), signal.dtype());
 }
 
@@ -70,16 +72,20 @@ Value cosine_window(Program& program, int64_t size, bool periodic,
 }
 
 Value mel_weights(Program& program, const MelBands& bands) {
-  require(bands.count >= 0 && bands.sample_rate > 0 && bands.low_hertz >= 0 && bands.high_hertz >= bands.low_hertz,
-          "cannot fit {} bands from {} to {} Hz at a sample rate of {}", bands.count, bands.low_hertz,
-          bands.high_hertz, bands.sample_rate);
+  require(bands.count >= 0 && bands.sample_rate > 0 && bands.low_hertz >= 0 &&
+              bands.high_hertz >= bands.low_hertz,
+          "cannot fit {} bands from {} to {} Hz at a sample rate of {}", bands.count,
+          bands.low_hertz, bands.high_hertz, bands.sample_rate);
   // Mels are proportional to log(1 + hertz / 700).
   constexpr double knee_hertz = 700;
   const int64_t corners = checked_add(bands.count, 2);
   const double low = std::log1p(bands.low_hertz / knee_hertz);
-  const double spacing = (std::log1p(bands.high_hertz / knee_hertz) - low) / static_cast<double>(corners);
-  const Value hertz = knee_hertz * pointwise(ScalarFn::expm1, counting(program, corners) * spacing + low);
-  const Value places = floor(hertz * (static_cast<double>(bands.dft_length) + 1) / static_cast<double>(bands.sample_rate));
+  const double spacing =
+      (std::log1p(bands.high_hertz / knee_hertz) - low) / static_cast<double>(corners);
+  const Value hertz =
+      knee_hertz * pointwise(ScalarFn::expm1, counting(program, corners) * spacing + low);
+  const Value places = floor(hertz * (static_cast<double>(bands.dft_length) + 1) /
+                             static_cast<double>(bands.sample_rate));
 
   const auto corner = [&](int64_t which) { return slice(places, 0, which, which + bands.count); };
   const Value bin = unsqueeze(counting(program, bins_of(bands.dft_length, true)), {1});

@@ -28,6 +28,12 @@ def normal(*shape, dtype=np.float32):
     return np.random.default_rng([0, *shape]).standard_normal(shape).astype(dtype)
 
 
+def integers(dtype, *shape):
+    """Over the whole range of `dtype`; the same for the same shape."""
+    bounds = np.iinfo(dtype)
+    return np.random.default_rng([0, *shape]).integers(bounds.min, bounds.max, shape, dtype, True)
+
+
 def parse(text, opset=18, **constants):
     """A model in ONNX's text syntax. Its own functions go in the domain `local`."""
     header = f'<ir_version: {IR_VERSION}, opset_import: ["": {opset}, "local": 1]>'
@@ -99,6 +105,7 @@ class NodeCase:
     inputs: list
     attributes: dict = field(default_factory=dict)
     outputs: int = 1
+    domain: str = ""
 
     def __str__(self):
         return f"{self.op}-{self.opset}"
@@ -110,8 +117,10 @@ class NodeCase:
         feed = dict(arrays[:fed])
         constants = [numpy_helper.from_array(x, name) for name, x in arrays[len(feed) :]]
         outputs = [f"y{i}" for i in range(self.outputs)]
-        node = helper.make_node(self.op, names, outputs, **self.attributes)
-        return model_of([node], feed, outputs, self.opset, constants), feed
+        node = helper.make_node(self.op, names, outputs, domain=self.domain, **self.attributes)
+        model = model_of([node], feed, outputs, self.opset, constants)
+        model.opset_import[0].domain = self.domain
+        return model, feed
 
     def check(self, expected):
         """On every device, with the inputs fed, and with them known while lowering."""
@@ -125,3 +134,7 @@ class NodeCase:
 
 def case(op, opset, *inputs, outputs=1, **attributes):
     return NodeCase(op, opset, list(inputs), attributes, outputs)
+
+
+def microsoft(op, *inputs, outputs=1, **attributes):
+    return NodeCase(op, 1, list(inputs), attributes, outputs, "com.microsoft")

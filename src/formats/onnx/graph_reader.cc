@@ -10,6 +10,7 @@
 #include "core/scope_exit.h"
 #include "formats/onnx/node_order.h"
 #include "formats/onnx/operator_table.h"
+#include "formats/onnx/operators/adapter.h"
 #include "formats/onnx/reader_limits.h"
 #include "ir/instruction.h"
 
@@ -75,26 +76,6 @@ std::string_view name_of(const NodeProto& node) {
 
 std::string label_of(const NodeProto& node, const Scope& scope) {
   return fmt::format("node '{}{}' ({})", scope.body->path, name_of(node), node.op_type);
-}
-
-Tensor as_tensor(const Attribute& value) {
-  using Ints = std::vector<int64_t>;
-  using Floats = std::vector<double>;
-  using Strings = std::vector<std::string>;
-  return std::visit(
-      Overloaded{
-          [](const Tensor& tensor) { return tensor; },
-          [](int64_t integer) { return Tensor::of({}, Ints{integer}); },
-          [](double number) { return Tensor::scalar(number, DType::f32); },
-          [](const std::string& text) { return Tensor::of_strings({}, {text}); },
-          [](const Ints& all) { return Tensor::of({std::ssize(all)}, all); },
-          [](const Floats& all) {
-            return Tensor::of({std::ssize(all)}, all).converted(DType::f32);
-          },
-          [](const Strings& all) { return Tensor::of_strings({std::ssize(all)}, all); },
-          [](const std::shared_ptr<const Graph>&) -> Tensor { fail("a graph is not a constant"); },
-      },
-      value);
 }
 
 class GraphReader {

@@ -15,6 +15,7 @@ struct Domain {
 constexpr Domain standard{"", 29};
 constexpr Domain machine_learning{"ai.onnx.ml", 5};
 constexpr Domain preview{"ai.onnx.preview", 1};
+constexpr Domain training{"ai.onnx.preview.training", 1};
 constexpr Domain microsoft{"com.microsoft", 1};
 
 struct Family {
@@ -45,6 +46,13 @@ constexpr std::array families{
     Family{&standard, random_operators},
     Family{&preview, preview_attention_operators},
     Family{&microsoft, shared_quantization_operators},
+    Family{&standard, loss_operators},
+    Family{&standard, text_operators},
+    Family{&training, optimizer_operators},
+    Family{&machine_learning, machine_learning_operators},
+    Family{&microsoft, microsoft_attention_operators},
+    Family{&microsoft, microsoft_fused_operators},
+    Family{&microsoft, microsoft_quantization_operators},
 };
 
 }  // namespace

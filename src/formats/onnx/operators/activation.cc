@@ -41,17 +41,6 @@ Results shrink(const NodeContext& node) {
   return ops::shrink(node.input(0), node.number("lambd", 0.5), node.number("bias", 0));
 }
 
-Results dropout(const NodeContext& node) {
-  const Value x = node.input(0);
-  const bool is_training = node.optional(2) && fetch_number(node.input(2)) != 0;
-  if (is_training && (!node.optional(1) || fetch_number(node.input(1)) != 0)) {
-    fail(ErrorCode::unsupported, "dropout in training mode is not supported");
-  }
-  if (!node.has_output(1)) return x;
-  const DType mask = node.version() < 10 ? x.dtype() : DType::boolean;
-  return {x, ops::full(node.program(), {mask, x.shape()}, 1)};
-}
-
 using Activation = Value (*)(const NodeContext& node, Value x);
 
 Value swish(const NodeContext& node, Value x) { return ops::swish(x, node.number("alpha", 1)); }
@@ -77,7 +66,6 @@ Results gated(const NodeContext& node) {
 
 constexpr auto operators = std::to_array<Operator>({
     {"Celu", "alpha", celu},
-    {"Dropout", "is_test ratio seed", dropout},
     {"Elu", "alpha", elu},
     {"GeGLU", "approximate", gated<gelu>},
     {"Gelu", "approximate", plain<gelu>},

@@ -39,6 +39,47 @@ std::optional<std::vector<int64_t>> integers_from(const NodeContext& node, std::
   return {};
 }
 
+Tensor as_tensor(const Attribute& value) {
+  using Ints = std::vector<int64_t>;
+  using Floats = std::vector<double>;
+  using Strings = std::vector<std::string>;
+  return std::visit(
+      Overloaded{
+          [](const Tensor& tensor) { return tensor; },
+          [](int64_t integer) { return Tensor::of({}, Ints{integer}); },
+          [](double number) { return Tensor::scalar(number, DType::f32); },
+          [](const std::string& text) { return Tensor::of_strings({}, {text}); },
+          [](const Ints& all) { return Tensor::of({std::ssize(all)}, all); },
+          [](const Floats& all) {
+            return Tensor::of({std::ssize(all)}, all).converted(DType::f32);
+          },
+          [](const Strings& all) { return Tensor::of_strings({std::ssize(all)}, all); },
+          [](const std::shared_ptr<const Graph>&) -> Tensor { fail("a graph is not a constant"); },
+      },
+      value);
+}
+
+Tensor tensor_attribute(const NodeContext& node, std::string_view name) {
+  for (const auto& [key, value] : node.node().attributes) {
+    if (key == name) return as_tensor(value).aligned();
+  }
+  fail("attribute '{}' is missing", name);
+}
+
+void refuse_flags(const NodeContext& node, std::initializer_list<std::string_view> flags) {
+  for (const std::string_view name : flags) {
+    if (node.integer(name, 0) > 0)
+      fail(ErrorCode::unsupported, "attribute '{}' is not supported", name);
+  }
+}
+
+void refuse_inputs(const NodeContext& node, int first,
+                   std::initializer_list<std::string_view> names) {
+  for (const std::string_view name : names) {
+    if (node.optional(first++)) fail(ErrorCode::unsupported, "input '{}' is not supported", name);
+  }
+}
+
 DType dtype_attribute(const NodeContext& node, std::string_view name, DType fallback) {
   if (!node.has(name)) return fallback;
   const int64_t number = node.get<int64_t>(name);

@@ -32,6 +32,16 @@ std::span<const T> list_attribute(const NodeContext& node, std::string_view name
   return node.has(name) ? std::span(node.get<std::vector<T>>(name)) : std::span<const T>();
 }
 
+/// An attribute of any kind but a graph. Floats are float32, and lists are vectors.
+Tensor as_tensor(const Attribute& value);
+Tensor tensor_attribute(const NodeContext& node, std::string_view name);
+
+/// Refuses the node if it sets any of the `flags`, which are attributes that default to 0.
+void refuse_flags(const NodeContext& node, std::initializer_list<std::string_view> flags);
+/// Refuses the node if it has any of the inputs from `first` on, which are called `names`.
+void refuse_inputs(const NodeContext& node, int first,
+                   std::initializer_list<std::string_view> names);
+
 /// The element type that an attribute gives by its number.
 DType dtype_attribute(const NodeContext& node, std::string_view name, DType fallback);
 

@@ -30,5 +30,12 @@ std::span<const Operator> vision_operators();
 std::span<const Operator> random_operators();
 std::span<const Operator> preview_attention_operators();
 std::span<const Operator> shared_quantization_operators();
+std::span<const Operator> loss_operators();
+std::span<const Operator> text_operators();
+std::span<const Operator> optimizer_operators();
+std::span<const Operator> machine_learning_operators();
+std::span<const Operator> microsoft_attention_operators();
+std::span<const Operator> microsoft_fused_operators();
+std::span<const Operator> microsoft_quantization_operators();
 
 }  // namespace foveal::onnx

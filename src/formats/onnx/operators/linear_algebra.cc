@@ -3,9 +3,9 @@
 #include <array>
 
 #include "formats/onnx/operators/adapter.h"
-#include "ir/emit.h"
 #include "ops/arithmetic.h"
 #include "ops/checks.h"
+#include "ops/elementwise.h"
 #include "ops/movement.h"
 
 namespace foveal::onnx {
@@ -13,23 +13,25 @@ namespace {
 
 Results det(const NodeContext& node) { return ops::determinant(node.input(0)); }
 
-Results einsum(const NodeContext& node) { return ops::einsum(node.get<std::string>("equation"), node.inputs()); }
+Results einsum(const NodeContext& node) {
+  return ops::einsum(node.get<std::string>("equation"), node.inputs());
+}
 
 Results grouped_matmul(const NodeContext& node) {
   const Value weights = node.flag("transB") ? ops::swap_axes(node.input(1), -1, -2) : node.input(1);
-  Value y = ops::grouped_matmul(widened(node.input(0)), widened(weights), node.input(2));
+  Value y = ops::grouped_matmul(ops::widen(node.input(0)), ops::widen(weights), node.input(2));
   if (const Value bias = node.optional(3)) {
     ops::require_shape(bias, "the bias", {weights.dim(0), weights.dim(2)});
-    y = y + gather(widened(bias), node.input(2), 0);
+    y = y + gather(ops::widen(bias), node.input(2), 0);
   }
   return cast(y, node.input(0).dtype());
 }
 
-constexpr std::array operators{
-    Operator{"Det", "", det},
-    Operator{"Einsum", "equation", einsum},
-    Operator{"GroupedMatMul", "transB", grouped_matmul},
-};
+constexpr auto operators = std::to_array<Operator>({
+    {"Det", "", det},
+    {"Einsum", "equation", einsum},
+    {"GroupedMatMul", "transB", grouped_matmul},
+});
 
 }  // namespace
 

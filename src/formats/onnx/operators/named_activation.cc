@@ -5,6 +5,7 @@
 #include <cctype>
 #include <cmath>
 
+#include "ops/activations.h"
 #include "ops/arithmetic.h"
 
 namespace foveal::onnx {
@@ -19,19 +20,22 @@ struct Entry {
 };
 
 constexpr std::array activations{
-    Entry{"Relu", [](Value x, double, double) { return ops::maximum(x, 0); }},
+    Entry{"Relu", [](Value x, double, double) { return ops::relu(x); }},
     Entry{"Tanh", [](Value x, double, double) { return ops::tanh(x); }},
     Entry{"Sigmoid", [](Value x, double, double) { return ops::sigmoid(x); }},
     Entry{"HardSwish", [](Value x, double, double) { return pointwise(ScalarFn::hard_swish, x); }},
-    Entry{"Softsign", [](Value x, double, double) { return x / (1 + ops::abs(x)); }},
-    Entry{"Softplus", [](Value x, double, double) { return ops::log(1 + ops::exp(x)); }},
-    Entry{"LeakyRelu", [](Value x, double a, double) { return ops::where(x < 0, x * a, x); }, 0.01},
-    Entry{"ThresholdedRelu", [](Value x, double a, double) { return ops::where(x > a, x, 0); }, 1},
-    Entry{"Elu", [](Value x, double a, double) { return ops::where(x < 0, a * (ops::exp(x) - 1), x); }, 1},
+    Entry{"Softsign", [](Value x, double, double) { return ops::softsign(x); }},
+    Entry{"Softplus", [](Value x, double, double) { return ops::softplus(x); }},
+    Entry{"LeakyRelu", [](Value x, double a, double) { return ops::leaky_relu(x, a); }, 0.01},
+    Entry{"ThresholdedRelu", [](Value x, double a, double) { return ops::thresholded_relu(x, a); },
+          1},
+    Entry{"Elu", [](Value x, double a, double) { return ops::elu(x, a); }, 1},
     Entry{"Affine", [](Value x, double a, double b) { return a * x + b; }, 1, 0},
     Entry{"ScaledTanh", [](Value x, double a, double b) { return a * ops::tanh(b * x); }, 1, 1},
-    Entry{"HardSigmoid", [](Value x, double a, double b) { return ops::clip(a * x + b, 0, 1); }, 0.2, 0.5},
-    Entry{"Clip", [](Value x, double a, double b) { return ops::clip(x, a, b); }, -HUGE_VAL, HUGE_VAL},
+    Entry{"HardSigmoid", [](Value x, double a, double b) { return ops::hard_sigmoid(x, a, b); },
+          0.2, 0.5},
+    Entry{"Clip", [](Value x, double a, double b) { return ops::clip(x, a, b); }, -HUGE_VAL,
+          HUGE_VAL},
 };
 
 double take_parameter(std::optional<double> fallback, std::span<const double>& given) {
@@ -50,8 +54,9 @@ ops::Activation named_activation(std::string_view name, std::span<const double>&
     return std::ranges::equal(entry.name, name, {}, lower, lower);
   });
   if (found == activations.end()) fail(ErrorCode::unsupported, "unknown activation '{}'", name);
-  return [found, alpha = take_parameter(found->alpha, alphas),
-          beta = take_parameter(found->beta, betas)](Value x) { return found->apply(x, alpha, beta); };
+  return
+      [found, alpha = take_parameter(found->alpha, alphas),
+       beta = take_parameter(found->beta, betas)](Value x) { return found->apply(x, alpha, beta); };
 }
 
 }  // namespace foveal::onnx

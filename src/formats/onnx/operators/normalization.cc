@@ -127,6 +127,8 @@ constexpr auto operators = std::to_array<Operator>({
     {"LpNormalization", "axis p", lp_norm},
     {"MeanVarianceNormalization", "axes epsilon", mean_variance_norm},
     {"RMSNormalization", "axis epsilon stash_type", rms_norm},
+    // ONNX Runtime's optimiser writes this one into the default domain.
+    {"SimplifiedLayerNormalization", "axis epsilon stash_type", rms_norm},
     {"Softmax", "axis", along_axis<ops::softmax>},
 });
 

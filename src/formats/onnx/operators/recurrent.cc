@@ -33,7 +33,8 @@ ops::Recurrence layer_of(const NodeContext& node) {
   if (node.has("clip")) layer.clip = node.get<double>("clip");
   const int64_t hidden = layer.recurrent_weights.dim(-1);
   require(node.integer("hidden_size", hidden) == hidden,
-          "attribute 'hidden_size' is {}, but the weights are for {}", node.integer("hidden_size", 0), hidden);
+          "attribute 'hidden_size' is {}, but the weights are for {}",
+          node.integer("hidden_size", 0), hidden);
   return layer;
 }
 
@@ -49,29 +50,31 @@ Results rnn(const NodeContext& node) {
 }
 
 Results gru(const NodeContext& node) {
-  return results_of(node, ops::gru(in_layout(node, node.input(0)), layer_of(node), node.flag("linear_before_reset")));
+  return results_of(node, ops::gru(in_layout(node, node.input(0)), layer_of(node),
+                                   node.flag("linear_before_reset")));
 }
 
 Results lstm(const NodeContext& node) {
-  const ops::LstmOptions options{in_layout(node, node.optional(6)), node.optional(7), node.flag("input_forget")};
+  const ops::LstmOptions options{in_layout(node, node.optional(6)), node.optional(7),
+                                 node.flag("input_forget")};
   return results_of(node, ops::lstm(in_layout(node, node.input(0)), layer_of(node), options));
 }
 
 // Before opset 7, output_sequence only said that the first output could not be left out.
-constexpr std::array operators{
-    Operator{"GRU",
-             "activation_alpha activation_beta activations clip direction hidden_size layout "
-             "linear_before_reset output_sequence",
-             gru},
-    Operator{"LSTM",
-             "activation_alpha activation_beta activations clip direction hidden_size input_forget "
-             "layout output_sequence",
-             lstm},
-    Operator{"RNN",
-             "activation_alpha activation_beta activations clip direction hidden_size layout "
-             "output_sequence",
-             rnn},
-};
+constexpr auto operators = std::to_array<Operator>({
+    {"GRU",
+     "activation_alpha activation_beta activations clip direction hidden_size layout "
+     "linear_before_reset output_sequence",
+     gru},
+    {"LSTM",
+     "activation_alpha activation_beta activations clip direction hidden_size input_forget "
+     "layout output_sequence",
+     lstm},
+    {"RNN",
+     "activation_alpha activation_beta activations clip direction hidden_size layout "
+     "output_sequence",
+     rnn},
+});
 
 }  // namespace
 

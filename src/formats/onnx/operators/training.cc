@@ -1,0 +1,107 @@
+#include <array>
+
+#include "formats/onnx/operators/adapter.h"
+#include "ops/elementwise.h"
+#include "ops/losses.h"
+#include "ops/normalization.h"
+
+namespace foveal::onnx {
+namespace {
+
+Value loss_of(const NodeContext& node, Value log_probabilities) {
+  using enum ops::LossReduction;
+  const ops::LossOptions options{
+      choice<ops::LossReduction>(node, "reduction", {{"mean", mean}, {"sum", sum}, {"none", none}}),
+      node.optional(2),
+      node.has("ignore_index") ? std::optional(node.get<int64_t>("ignore_index")) : std::nullopt};
+  return ops::negative_log_likelihood(log_probabilities, node.input(1), options);
+}
+
+Results negative_log_likelihood_loss(const NodeContext& node) {
+  return loss_of(node, node.input(0));
+}
+
+Results softmax_cross_entropy_loss(const NodeContext& node) {
+  const DType dtype = node.input(0).dtype();
+  const Value log_probabilities = ops::log_softmax(ops::widen(node.input(0)), 1);
+  return {cast(loss_of(node, log_probabilities), dtype), cast(log_probabilities, dtype)};
+}
+
+/// One tensor that is being optimised. Everything has its type.
+struct Step {
+  Value rate;
+  Value count;  ///< Of the steps before this one.
+  Value weights;
+  Value gradient;  ///< With the weights' decay.
+  std::vector<Value> state;
+};
+
+/// After the rate and the count, the inputs are all the weights, all their gradients, and all of
+/// each of the `states`. `update` gives the new weights and states; the outputs go in that order.
+template <int states, std::vector<Value> (*update)(const NodeContext&, const Step&)>
+Results optimizer(const NodeContext& node) {
+  const int tensors = (node.input_count() - 2) / (2 + states);
+  require(node.input_count() == 2 + tensors * (2 + states),
+          "expected 2 inputs and then {} for each tensor, got {}", 2 + states, node.input_count());
+  std::vector<Value> outputs(tensors * (1 + states));
+  for (int tensor = 0; tensor < tensors; ++tensor) {
+    const auto input = [&](int kind) { return node.input(2 + kind * tensors + tensor); };
+    const DType dtype = input(0).dtype();
+    Step step{cast(node.input(0), dtype),
+              cast(node.input(1), dtype),
+              input(0),
+              node.number("norm_coefficient", 0) * input(0) + input(1),
+              {}};
+    for (int kind = 0; kind < states; ++kind) step.state.push_back(input(2 + kind));
+    for (int kind = 0; const Value value : update(node, step))
+      outputs[kind++ * tensors + tensor] = value;
+  }
+  return outputs;
+}
+
+std::vector<Value> adagrad(const NodeContext& node, const Step& step) {
+  const Value rate = step.rate / (1 + step.count * node.number("decay_factor", 0));
+  const Value squares = step.state[0] + step.gradient * step.gradient;
+  const Value root = ops::sqrt(squares) + node.number("epsilon", 1e-6F);
+  return {step.weights - rate * step.gradient / root, squares};
+}
+
+std::vector<Value> adam(const NodeContext& node, const Step& step) {
+  const double alpha = node.number("alpha", 0.9F), beta = node.number("beta", 0.999F);
+  const Value mean = alpha * step.state[0] + (1 - alpha) * step.gradient;
+  const Value squares = beta * step.state[1] + (1 - beta) * step.gradient * step.gradient;
+  const auto filled = [&](double decay) { return 1 - combine(ScalarFn::pow, decay, step.count); };
+  const Value rate =
+      step.rate * ops::where(step.count > 0, ops::sqrt(filled(beta)) / filled(alpha), 1);
+  const Value moved =
+      step.weights - rate * mean / (ops::sqrt(squares) + node.number("epsilon", 1e-6F));
+  return {moved * (1 - node.number("norm_coefficient_post", 0)), mean, squares};
+}
+
+std::vector<Value> momentum(const NodeContext& node, const Step& step) {
+  const double alpha = node.get<double>("alpha");
+  const Value pull =
+      ops::where(step.count > 0, step.gradient * node.get<double>("beta"), step.gradient);
+  const Value velocity = alpha * step.state[0] + pull;
+  const bool looks_ahead = choice<bool>(node, "mode", {{"standard", false}, {"nesterov", true}});
+  return {step.weights - step.rate * (looks_ahead ? step.gradient + alpha * velocity : velocity),
+          velocity};
+}
+
+constexpr auto losses = std::to_array<Operator>({
+    {"NegativeLogLikelihoodLoss", "ignore_index reduction", negative_log_likelihood_loss},
+    {"SoftmaxCrossEntropyLoss", "ignore_index reduction", softmax_cross_entropy_loss},
+});
+
+constexpr auto optimizers = std::to_array<Operator>({
+    {"Adagrad", "decay_factor epsilon norm_coefficient", optimizer<1, adagrad>},
+    {"Adam", "alpha beta epsilon norm_coefficient norm_coefficient_post", optimizer<2, adam>},
+    {"Momentum", "alpha beta mode norm_coefficient", optimizer<1, momentum>},
+});
+
+}  // namespace
+
+std::span<const Operator> loss_operators() { return losses; }
+std::span<const Operator> optimizer_operators() { return optimizers; }
+
+}  // namespace foveal::onnx
