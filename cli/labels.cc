@@ -15,6 +15,8 @@ namespace {
 
 using Json = nlohmann::json;
 using Labels = std::vector<std::string>;
+using Rows = std::vector<std::string_view>;
+using Entry = std::pair<size_t, std::string>;
 using Numbered = std::map<size_t, std::string>;
 
 constexpr uintmax_t most_bytes = 64 << 20;
@@ -60,16 +62,26 @@ std::string bare(std::string_view field) {
 }
 
 /// A row such as `3: cat`, `3,cat` or `"3";"cat"`.
-std::optional<std::pair<size_t, std::string>> numbered_row(std::string_view row) {
+std::optional<Entry> number_then_name(std::string_view row) {
   row.remove_prefix(std::min(row.find_first_not_of("{\"' \t,;"), row.size()));
   size_t number = 0;
   const auto [end, error] = std::from_chars(row.data(), row.data() + row.size(), number);
   if (error != std::errc()) return std::nullopt;
   row.remove_prefix(end - row.data());
+  if (row.starts_with(".0")) row.remove_prefix(2);
   if (row.find_first_of("\"'.)") == 0) row.remove_prefix(1);
   if (row.find_first_of(separators) != 0) return std::nullopt;
   if (row.ends_with("'}") || row.ends_with("\"}")) row.remove_suffix(1);
-  return std::pair(number, bare(row));
+  return Entry(number, bare(row));
+}
+
+/// A row such as `cat,3`.
+std::optional<Entry> name_then_number(std::string_view row) {
+  const size_t gap = row.find_last_of(",;\t");
+  if (gap == std::string_view::npos) return std::nullopt;
+  const std::string number = bare(row.substr(gap));
+  if (number.find_first_not_of("0123456789") != std::string::npos) return std::nullopt;
+  return number_then_name(number + ',' + std::string(row.substr(0, gap)));
 }
 
 /// The names in order, if they are numbered from 0 or from 1 without a gap.
@@ -89,35 +101,49 @@ Labels from_json(const Json& document) {
   for (const auto& [key, value] : json.items()) {
     // Keras pairs each name with an identifier, which comes first.
     const Json& name = value.is_array() && !value.empty() ? value.back() : value;
-    const auto row = numbered_row(key + ':');
-    if (!row || name.is_structured()) throw std::runtime_error("'" + key + "' is not a class");
-    numbered[row->first] = name.is_string() ? name.get<std::string>() : name.dump();
+    if (const auto entry = number_then_name(key + ':'); entry && name.is_string()) {
+      numbered[entry->first] = name;
+    } else if (json.is_object() && name.is_number_unsigned()) {
+      numbered[name.get<size_t>()] = key;
+    } else {
+      throw std::runtime_error("its entry '" + key + "' does not pair a name with a number");
+    }
   }
   const std::optional<Labels> labels = in_order(numbered);
   if (!labels) throw std::runtime_error("its classes are not numbered 0, 1, 2 and so on");
   return *labels;
 }
 
-Labels from_rows(std::string_view text, size_t count) {
-  Labels rows;
-  Numbered numbered;
-  size_t numbered_rows = 0;
+/// Those that hold something, and are not the fences of a Markdown block.
+Rows rows_of(std::string_view text) {
+  Rows rows;
   for (size_t begin = 0; begin < text.size();) {
     const size_t end = std::min(text.find_first_of("\r\n", begin), text.size());
     const std::string_view row = trimmed(text.substr(begin, end - begin), " \t");
+    if (!row.empty() && !row.starts_with("```")) rows.push_back(row);
     begin = end + 1;
-    if (row.empty()) continue;
-    rows.push_back(bare(row));
-    if (const auto entry = numbered_row(row)) {
-      numbered.insert(*entry);
-      ++numbered_rows;
-    }
   }
-  // Names may start with a number, so rows count as numbered only if the numbers are complete.
-  const std::optional<Labels> labels = in_order(numbered);
-  const bool is_numbered = labels && numbered_rows == labels->size() &&
-                           (numbered_rows == count || numbered_rows == rows.size());
-  return is_numbered ? *labels : rows;
+  return rows;
+}
+
+Labels from_rows(const Rows& rows, size_t count) {
+  // A name may itself hold a number, so rows count as numbered only if the numbers are complete.
+  for (const auto split : {number_then_name, name_then_number}) {
+    Numbered numbered;
+    size_t found = 0;
+    for (const std::string_view row : rows) {
+      if (const auto entry = split(row)) {
+        numbered.insert(*entry);
+        ++found;
+      }
+    }
+    const std::optional<Labels> labels = in_order(numbered);
+    if (labels && found == labels->size() && (found == count || found == rows.size()))
+      return *labels;
+  }
+  Labels labels;
+  for (const std::string_view row : rows) labels.push_back(bare(row));
+  return labels;
 }
 
 }  // namespace
@@ -125,9 +151,15 @@ Labels from_rows(std::string_view text, size_t count) {
 Labels read_labels(const std::string& path, size_t count) {
   try {
     const std::string text = read_text(path);
-    const Json json = Json::parse(text, nullptr, false);
-    Labels labels = json.is_structured() ? from_json(json) : from_rows(text, count);
+    const Rows rows = rows_of(text);
+    std::string joined;
+    for (const std::string_view row : rows) joined.append(row).push_back('\n');
+    const Json json = Json::parse(joined, nullptr, false, /*ignore_comments=*/true);
+    Labels labels = json.is_structured() ? from_json(json) : from_rows(rows, count);
     if (labels.size() == count) return labels;
+    if (json.is_discarded() && joined.find_first_of("[{") == 0) {
+      throw std::runtime_error("it is not valid JSON");
+    }
     throw std::runtime_error(fmt::format(
         "it has {} names, but the model has {} classes; expected one name a line and no title",
         labels.size(), count));

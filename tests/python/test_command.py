@@ -88,7 +88,9 @@ def test_fits_an_image_to_the_model(command, shape, dtype, flags, options):
         'Colours\n\nid,name\n0,red\n1,"green, pale"\n2,blue\'s\n',
         "3. blue's\n1. red\n2. green, pale",
         "{0: 'red',\n 1: 'green, pale',\n 2: \"blue's\"}",
-        json.dumps(NAMES),
+        "name;id\nblue's;2\nred;0\ngreen, pale;1",
+        f"```json\n{json.dumps(NAMES)}\n```",
+        json.dumps({name: index for index, name in enumerate(NAMES)}),
         json.dumps({"id2label": dict(enumerate(NAMES))}),
     ],
 )
@@ -103,6 +105,7 @@ def test_reads_labels_as_people_save_them(command, text):
     [
         (b"title\nred\ngreen\nblue", "it has 4 names, but the model has 3 classes"),
         ("red\ngreen\nblue".encode("utf-16"), "it is not UTF-8"),
+        (b'["red", "green", "blue",]', "it is not valid JSON"),
         (b'{"0": "red", "2": "blue"}', "its classes are not numbered"),
     ],
 )
