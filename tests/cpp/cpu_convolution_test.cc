@@ -74,6 +74,8 @@ TEST(CpuConvolution, DepthwiseAndNarrowGroups) {
   const std::string kernels = check_trials(200, [](Trial& t) -> Values {
     Window window(t.one_of({1, 2, 2}));
     for (WindowAxis& axis : window) axis = any_axis(t);
+    if (t.coin())
+      window.back() = {window[0].size, window[0].stride, 1, t.between(0, 3), t.between(0, 3)};
     const int64_t groups = t.between(2, 20);
     const Value x = image_for(t, window, groups * t.one_of({1, 1, 1, 2, 4, 8}), 20);
     return {any_epilogue(t, layer(t, x, window, x.dim(-1) * t.one_of({1, 1, 1, 2}), groups))};

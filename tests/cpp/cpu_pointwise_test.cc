@@ -52,8 +52,12 @@ TEST(CpuPointwise, EveryFunctionOverItsWholeRange) {
       if (actual[i] == expected[i] || (std::isnan(actual[i]) && std::isnan(expected[i]))) continue;
       const float argument = x.elements<float>()[i];
       if (fn == Fn::gelu && std::isinf(argument) && actual[i] == 0) continue;
+      // An exponential magnifies the last bit of its argument.
+      const bool magnifies = fn == Fn::exp || fn == Fn::sigmoid || fn == Fn::silu;
+      const double relative =
+          1e-6 + (magnifies ? 1.2e-7 * std::min(std::abs(argument), 100.0F) : 0);
       const double floor = has_floor ? 4e-7 * std::min(std::abs(argument), 1.0F) : 1e-35;
-      EXPECT_NEAR(actual[i], expected[i], 1e-6 * std::abs(expected[i]) + floor + 1e-40)
+      EXPECT_NEAR(actual[i], expected[i], relative * std::abs(expected[i]) + floor + 1e-40)
           << to_string(fn) << " of " << argument;
     }
   }

@@ -1,4 +1,5 @@
-// Vector versions of the scalar functions, good to a few parts in ten million. The polynomials
+// Vector versions of the scalar functions, good to a few parts in ten million of the result or of
+// the argument. The polynomials
 // are minimax fits on the stated ranges, highest power first.
 
 #if defined(FOVEAL_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
@@ -25,29 +26,27 @@ HWY_INLINE Vec polynomial(Vec x, float highest, Rest... rest) {
 HWY_INLINE Vec maximum(Vec a, Vec b) { return hn::IfThenElse(hn::IsNaN(b), b, at_least(a, b)); }
 HWY_INLINE Vec minimum(Vec a, Vec b) { return hn::IfThenElse(hn::IsNaN(b), b, at_most(a, b)); }
 
-/// For x of magnitude under 170.
-HWY_INLINE Vec exp_in_range(Vec x) {
-  // Adding this leaves no bits for a fraction, and so rounds to a whole number.
-  const Vec rounder = splat(0x1.8p23F);
-  const Vec n = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), rounder) - rounder;
-  // ln 2 in two parts, the first short enough for its product with n to be exact.
-  constexpr float ln2_high = 0x1.62e4p-1F;
-  constexpr auto ln2_low = static_cast<float>(std::numbers::ln2 - ln2_high);
-  const Vec r = hn::NegMulAdd(n, splat(ln2_low), hn::NegMulAdd(n, splat(ln2_high), x));
-  // e^r for |r| <= ln 2 / 2.
-  return times_power_of_two(
-      polynomial(r, 0.00829029318F, 0.0418981389F, 0.166676378F, 0.49999148F, 0.999999706F, 1.0F),
-      n);
+HWY_INLINE Vec exp2(Vec x) {
+  // 2^x on [0, 1].
+  return times_power_of_two(polynomial(fraction_of(x), 0.00186715837F, 0.00901697028F,
+                                       0.0557999562F, 0.240164438F, 0.693151313F, 1.0F),
+                            x);
 }
 
-/// Beyond this, e^x is zero or infinite.
-inline constexpr float exp_limit = 110;
+inline constexpr float log2_e = std::numbers::log2e_v<float>;
 
-HWY_INLINE Vec exp_of_negative(Vec x) { return exp_in_range(at_least(x, splat(-exp_limit))); }
-HWY_INLINE Vec exp(Vec x) { return exp_of_negative(at_most(x, splat(exp_limit))); }
+HWY_INLINE Vec exp(Vec x) {
+  // The second factor makes up for the rounding of the exponent, which grows with x.
+  constexpr auto log2_e_rest = static_cast<float>(std::numbers::log2e - log2_e);
+  const Vec bounded = at_most(at_least(x, splat(-200)), splat(200));
+  const Vec exponent = bounded * splat(log2_e);
+  const Vec rest =
+      hn::MulAdd(bounded, splat(log2_e_rest), hn::MulSub(bounded, splat(log2_e), exponent));
+  return exp2(exponent) * hn::MulAdd(rest, splat(std::numbers::ln2_v<float>), splat(1));
+}
 
-HWY_INLINE Vec sigmoid(Vec x) { return splat(1) / (splat(1) + exp(hn::Neg(x))); }
-HWY_INLINE Vec silu(Vec x) { return x / (splat(1) + exp(hn::Neg(x))); }
+HWY_INLINE Vec sigmoid(Vec x) { return splat(1) / (splat(1) + exp2(x * splat(-log2_e))); }
+HWY_INLINE Vec silu(Vec x) { return x / (splat(1) + exp2(x * splat(-log2_e))); }
 
 HWY_INLINE Vec hard_swish(Vec x) {
   return x * hn::Min(hn::Max(hn::MulAdd(x, splat(1.0F / 6), splat(0.5F)), zero()), splat(1));
@@ -57,16 +56,16 @@ HWY_INLINE Vec tanh(Vec x) {
   const Vec size = hn::Abs(x);
   const Vec small = size * polynomial(x * x, -0.00627415142F, 0.0210716209F, -0.0538522969F,
                                       0.13332586F, -0.333333176F, 1.0F);
-  const Vec power = exp_of_negative(size * splat(-2));
+  const Vec power = exp2(size * splat(-2 * log2_e));
   const Vec large = (splat(1) - power) / (splat(1) + power);
   return hn::CopySignToAbs(hn::IfThenElse(size < splat(0.55F), small, large), x);
 }
 
 /// 1 - erf(x) for x >= 0. The fit ends at 4.2, where the result is 3e-9, and falls on from there.
 HWY_INLINE Vec erfc_of_positive(Vec x) {
-  return exp_of_negative(x * polynomial(x, -1.63504854e-05F, 0.000189472097F, -0.000666305247F,
-                                        -0.00109398679F, 0.0200290669F, -0.103100981F,
-                                        -0.636564416F, -1.12838221F));
+  return exp2(x * polynomial(x, -2.35887641e-05F, 0.000273350455F, -0.000961275276F,
+                             -0.00157828931F, 0.0288958354F, -0.148743274F, -0.918368327F,
+                             -1.62791142F));
 }
 
 HWY_INLINE Vec erf(Vec x) {

@@ -1,8 +1,7 @@
 #include "backends/cpu/kernels/multiply.h"
 
 #include <array>
-#include <bit>
-#include <cmath>
+
 #include <utility>
 
 #ifndef FOVEAL_MULTIPLY_ONCE
@@ -189,6 +188,7 @@ void scaled_tile(const Panel& panel, const Tile& tile) {
   for (; k < tile.paired_depth; k += 3, weights += 3 * width * lanes) {
     prefetch_to_l2(prefetch);
     prefetch_to_l2(prefetch + 64);
+    prefetch_to_l2(prefetch + 128);
     prefetch += 3 * panel.prefetch_step;
     add_triples(rows, k, weights, sums);
   }
@@ -227,72 +227,96 @@ struct Block {
   int64_t first;
   int64_t count;
   std::array<const float*, most_block_rows> rows;
-  std::array<float, most_block_rows> terms;
-  std::array<float, most_block_rows> scales;
+  std::array<float, most_block_rows + lanes> terms;
+  std::array<float, most_block_rows + lanes> scales;
   bool may_pair;
 };
 
-/// Copies a row to `target` in the scale of the weights' rows. Gives the sum of its squares.
-HWY_INLINE float copy_scaled(const Rows& left, const float* row, const float* scales,
-                             float* target) {
-  Vec squares = zero();
+/// Rows are scaled a few at a time, so that their sums do not wait for each other.
+constexpr int scaled_together = 4;
+
+/// Copies rows to `targets`, in the scale of the weights' rows. Gives their sums of squares.
+HWY_INLINE Vec copy_scaled(const Rows& left, const float* const (&rows)[scaled_together],
+                           const float* scales, float* const (&targets)[scaled_together]) {
+  Vec squares[scaled_together] = {};
+  int64_t done = 0;
   for (const int64_t offset : left.run_offsets) {
     for_each_vector(left.run_length, [&](int64_t at, auto part) HWY_ATTR {
-      const Vec x = part.load(row + offset + at) * part.load(scales + at);
-      squares = hn::MulAdd(x, x, squares);
-      store(x, target + at);
+      const Vec scale = part.load(scales + done + at);
+      FOVEAL_UNROLL
+      for (int i = 0; i < scaled_together; ++i) {
+        const Vec x = part.load(rows[i] + offset + at) * scale;
+        squares[i] = hn::MulAdd(x, x, squares[i]);
+        store(x, targets[i] + done + at);
+      }
     });
-    scales += left.run_length;
-    target += left.run_length;
+    done += left.run_length;
   }
-  store(zero(), target);
-  return sum_of(squares);
+  return sums_of(squares);
 }
 
-/// Multiplies a row by `factor`, and gives the sum of the products of its pairs from before that.
-HWY_INLINE float scale_and_pair(float* row, int64_t depth, float factor) {
-  static constexpr auto pair_starts = [] {
+/// Multiplies each row by its factor. Gives the sums of the products of their pairs.
+HWY_INLINE Vec scale_and_pair(float* const (&rows)[scaled_together], int64_t depth,
+                              const float* factors) {
+  static constexpr auto pair_ends = [] {
     std::array<float, lanes + 2> ones{};
-    for (size_t k = 0; k < ones.size(); k += 3) ones[k] = 1;
+    for (size_t k = 1; k < ones.size(); k += 3) ones[k] = 1;
     return ones;
   }();
-  const float unpaired = depth % 3 == 2 ? row[depth - 2] * row[depth - 1] : 0;
-  Vec terms = zero();
-  for (int64_t k = 0, phase = 0; k < depth; k += lanes) {
-    const Vec x = load(row + k);
-    terms = hn::MulAdd(x * load(&pair_starts[phase]), load(row + k + 1), terms);
-    store(x * splat(factor), row + k);
-    phase += lanes % 3;
-    if (phase >= 3) phase -= 3;
+  const int64_t paired = depth / 3 * 3;
+  Vec terms[scaled_together] = {};
+  Vec before[scaled_together] = {};
+  for (int64_t k = 0, phase = 0; k < depth; k += lanes, phase = (phase + lanes) % 3) {
+    const auto ends_pair = hn::And(load(&pair_ends[phase]) > zero(),
+                                   hn::FirstN(floats, std::clamp<int64_t>(paired - k, 0, lanes)));
+    FOVEAL_UNROLL
+    for (int i = 0; i < scaled_together; ++i) {
+      const Vec x = load(rows[i] + k) * splat(factors[i]);
+      store(x, rows[i] + k);
+      terms[i] = hn::IfThenElse(ends_pair, hn::MulAdd(x, previous_lanes(before[i], x), terms[i]),
+                                terms[i]);
+      before[i] = x;
+    }
   }
-  return sum_of(terms) - unpaired;
+  return sums_of(terms);
 }
 
 /// Replaces the block's rows by scaled copies in `scratch`.
 void scale_block(const Product& product, Block& block, float* scratch) {
   const int64_t depth = product.format.depth;
   const int64_t stride = scaled_row_floats(product.format);
-  const float* depth_scales = product.right + MatrixFormat::depth_scales();
-  const auto copy = [&](int64_t i) HWY_ATTR {
-    float* row = scratch + i * stride;
-    store(zero(), row + product.format.padded_depth());
-    block.scales[i] = copy_scaled(product.left, block.rows[i], depth_scales, row);
-    block.rows[i] = row;
-  };
-  // The copies run ahead, so that the second pass never waits for a store or a sum.
-  constexpr int64_t lead = 2;
-  for (int64_t i = 0; i < std::min(lead, block.count); ++i) copy(i);
+  const Vec per_element = splat(1 / static_cast<float>(depth));
+  const Part together(scaled_together);
+  std::array<float, most_block_rows + lanes> factors;
   block.may_pair = true;
-  for (int64_t i = 0; i < block.count; ++i) {
-    if (i + lead < block.count) copy(i + lead);
-    const float mean_square = block.scales[i] / static_cast<float>(depth);
-    block.may_pair &= mean_square < 1e30F;
-    // Halving the exponent gives a power of two near the root. A row of zeros gives exact zeros.
-    const uint32_t exponent = std::bit_cast<uint32_t>(mean_square) >> 23 & 0xff;
-    const uint32_t half = mean_square < 1e30F ? (exponent + 128) / 2 : 127;
-    const auto factor = std::bit_cast<float>((254 - half) << 23);
-    block.scales[i] = mean_square == 0 ? 0 : std::bit_cast<float>(half << 23);
-    block.terms[i] = scale_and_pair(scratch + i * stride, depth, factor) * factor * factor;
+  // The copies run a group ahead, so that the second pass never waits for the sums of the first.
+  for (int64_t first = 0; first < block.count + scaled_together; first += scaled_together) {
+    float* targets[scaled_together];
+    if (first < block.count) {
+      const float* rows[scaled_together];
+      for (int i = 0; i < scaled_together; ++i) {
+        rows[i] = block.rows[std::min(first + i, block.count - 1)];
+        targets[i] = scratch + (first + i) * stride;
+      }
+      const float* depth_scales = product.right + MatrixFormat::depth_scales();
+      const Vec mean_square =
+          together.keep(copy_scaled(product.left, rows, depth_scales, targets), zero()) *
+          per_element;
+      const auto is_moderate = mean_square < splat(1e30F);
+      block.may_pair &= hn::AllTrue(floats, is_moderate);
+      // Halving the exponent gives a power of two near the root. A row of zeros gives exact zeros.
+      const auto exponent =
+          hn::ShiftRight<23>(hn::BitCast(ints, hn::IfThenElse(is_moderate, mean_square, splat(1))));
+      const auto half = hn::ShiftRight<1>(exponent + hn::Set(ints, 128));
+      store(hn::BitCast(floats, hn::ShiftLeft<23>(hn::Set(ints, 254) - half)), &factors[first]);
+      store(hn::IfThenZeroElse(mean_square == zero(), hn::BitCast(floats, hn::ShiftLeft<23>(half))),
+            &block.scales[first]);
+    }
+    if (const int64_t earlier = first - scaled_together; earlier >= 0) {
+      for (int i = 0; i < scaled_together; ++i)
+        block.rows[earlier + i] = targets[i] = scratch + (earlier + i) * stride;
+      store(scale_and_pair(targets, depth, &factors[earlier]), &block.terms[earlier]);
+    }
   }
 }
 
@@ -333,15 +357,16 @@ void multiply_block(const Product& product, const Block& block) {
     for (int64_t t = 0; t < tiles; ++t) {
       const int64_t rows = height + (t < taller ? 1 : 0);
       tile_kernel(format.is_balanced, rows, is_wide, heights)(panel, tile);
-      if (panel.epilogue.has_activation()) {
-        cpu::activate(panel.epilogue, tile.output, rows, panel.output_stride, panel.columns);
-      }
       tile.rows += rows;
       tile.row_terms += rows;
       tile.row_scales += rows;
       tile.output += rows * panel.output_stride;
       tile.prefetch += panel.prefetch_step * format.depth;
       if (tile.residual != nullptr) tile.residual += rows * panel.epilogue.residual_stride;
+    }
+    if (panel.epilogue.has_activation()) {
+      cpu::activate(panel.epilogue, tile.output - block.count * panel.output_stride, block.count,
+                    panel.output_stride, panel.columns);
     }
   }
 }
@@ -382,7 +407,9 @@ void multiply(const Product& product, float* scratch) {
 }
 
 int64_t multiply_scratch_floats(const MatrixFormat& format, int64_t rows) {
-  return format.is_balanced ? std::min(rows, block_rows(format)) * scaled_row_floats(format) : 0;
+  return format.is_balanced
+             ? round_up(std::min(rows, block_rows(format)), 4) * scaled_row_floats(format)
+             : 0;
 }
 
 double multiply_cycles(const MatrixFormat& format, int64_t rows) {

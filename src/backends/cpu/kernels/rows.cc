@@ -44,7 +44,7 @@ void softmax_rows(const RowsJob& job, const SoftmaxSettings& settings) {
       const Vec highest = splat(totals[i]);
       Vec sum = zero();
       for_each_vector(columns, [&](int64_t at, auto part) HWY_ATTR {
-        const Vec power = exp_of_negative(part.keep(part.load(y + at) - highest, zero()));
+        const Vec power = exp2((part.load(y + at) - highest) * splat(log2_e));
         part.store(power, y + at);
         sum += part.keep(power, zero());
       });

@@ -124,17 +124,50 @@ HWY_INLINE Vec at_most(Vec x, Vec bound) {
   return HWY_ARCH_X86 ? hn::Min(bound, x) : hn::IfThenElse(x > bound, bound, x);
 }
 
-/// x * 2^n, for a whole `n` of magnitude under 250.
+/// x * 2^floor(n).
 HWY_INLINE Vec times_power_of_two(Vec x, Vec n) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
   return Vec{_mm512_scalef_ps(x.raw, n.raw)};
 #else
-  const auto whole = hn::ConvertTo(ints, n);
+  // In two steps, so that the result can overflow or be denormal.
+  const auto whole = hn::ConvertTo(ints, hn::Floor(hn::Min(hn::Max(n, splat(-250)), splat(250))));
   const auto half = hn::ShiftRight<1>(whole);
   const auto bias = hn::Set(ints, 127);
   return x * hn::BitCast(floats, hn::ShiftLeft<23>(half + bias)) *
          hn::BitCast(floats, hn::ShiftLeft<23>(whole - half + bias));
 #endif
+}
+
+/// x - floor(x); zero for an infinity.
+HWY_INLINE Vec fraction_of(Vec x) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  return Vec{_mm512_maskz_reduce_ps(0xffff, x.raw, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC)};
+#else
+  return hn::IfThenZeroElse(x == hn::Floor(x), x - hn::Floor(x));
+#endif
+}
+
+/// The last lane of `before`, then all but the last of `x`.
+HWY_INLINE Vec previous_lanes(Vec before, Vec x) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  return Vec{_mm512_castsi512_ps(_mm512_maskz_alignr_epi32(0xffff, _mm512_castps_si512(x.raw),
+                                                           _mm512_castps_si512(before.raw), 15))};
+#else
+  float both[2 * lanes];
+  store(before, both);
+  store(x, both + lanes);
+  return load(both + lanes - 1);
+#endif
+}
+
+/// Lanes 0 to 3 are the sums of the lanes of the four vectors.
+HWY_INLINE Vec sums_of(const Vec (&x)[4]) {
+  const auto halve = [](Vec low, Vec high) HWY_ATTR {
+    return hn::ConcatEven(floats, high, low) + hn::ConcatOdd(floats, high, low);
+  };
+  Vec sums = halve(halve(x[0], x[1]), halve(x[2], x[3]));
+  for (int64_t left = lanes / 4; left > 1; left /= 2) sums = halve(sums, sums);
+  return sums;
 }
 
 /// Asks for a cache line ahead of use. The address need not be valid.

@@ -122,7 +122,12 @@ void input_tiles(const Image<const float>& input, int64_t pad_top, int64_t pad_l
       transform_square<side, side, transform_input>(
           [&](int y, int x) HWY_ATTR {
             if (HWY_UNLIKELY((inside >> (y * side + x) & 1) == 0)) return zero();
-            return part.load(source + (corner + y * row_step + x * pixel_step));
+            const float* pixel = source + (corner + y * row_step + x * pixel_step);
+            // The next tile's new columns.
+            if (x >= 2)
+              prefetch_to_l2(reinterpret_cast<uintptr_t>(pixel) +
+                             size * pixel_step * sizeof(float));
+            return part.load(pixel);
           },
           [&](int y, int x, Vec v) HWY_ATTR { store(v, target + (y * side + x) * point_step); });
     }

@@ -1,5 +1,6 @@
 #include "backends/cpu/steps/window.h"
 
+#include "backends/cpu/kernels/depthwise.h"
 #include "backends/cpu/steps/geometry.h"
 #include "ops/composites.h"
 
@@ -21,11 +22,13 @@ class WindowKernel final : public Kernel {
     const int64_t elements = g_.pixels() * g_.filters;
     const auto vectors = static_cast<double>(g_.pixels() * ceil_div(g_.filters, target().lanes));
     const std::string_view convolution = group_channels == 1 ? "depthwise" : "grouped";
-    traits_ = {.name = convolves ? convolution : "pool",
-               .cycles = vectors * (3 + 0.6 * static_cast<double>(g_.taps() * group_channels)) +
-                         epilogue.cycles(elements),
-               .multiply_adds = convolves ? elements * g_.taps() * group_channels : 0,
-               .takes_bands = output.shape().size() == 4};
+    traits_ = {
+        .name = convolves ? convolution : "pool",
+        .cycles = vectors * (3 + 0.6 * static_cast<double>(g_.taps() * group_channels)) +
+                  epilogue.cycles(elements),
+        .multiply_adds = convolves ? elements * g_.taps() * group_channels : 0,
+        .scratch_bytes = g_.down.size > 1 ? g_.width * input_stride_ * size_of(DType::f32) : 0,
+        .takes_bands = output.shape().size() == 4};
   }
 
   Range rows_read(int input, Range rows) const override {
@@ -38,17 +41,18 @@ class WindowKernel final : public Kernel {
     g_.for_each_image(
         by_columns ? work.band.of(g_.lines()) : work.part(g_.lines()),
         [&](int64_t image, Range rows) {
-          slide_window(
-              {.kind = kind_,
-               .vertical = g_.down,
-               .horizontal = g_.across,
-               .group_channels = group_channels_,
-               .weights = kind_ == WindowJob::Kind::convolve ? work.operand<float>(1) : nullptr,
-               .input = g_.input_image(work.operand<float>(0), input_stride_, image),
-               .output = g_.output_image(work.operand<float>(output_), output_stride_, image),
-               .rows = rows,
-               .columns = by_columns ? work.share.of(g_.out_width) : Range{0, g_.out_width},
-               .epilogue = epilogue.from(image * g_.out_height * g_.out_width, 0)});
+          const WindowJob job{
+              .kind = kind_,
+              .vertical = g_.down,
+              .horizontal = g_.across,
+              .group_channels = group_channels_,
+              .weights = kind_ == WindowJob::Kind::convolve ? work.operand<float>(1) : nullptr,
+              .input = g_.input_image(work.operand<float>(0), input_stride_, image),
+              .output = g_.output_image(work.operand<float>(output_), output_stride_, image),
+              .rows = rows,
+              .columns = by_columns ? work.share.of(g_.out_width) : Range{0, g_.out_width},
+              .epilogue = epilogue.from(image * g_.out_height * g_.out_width, 0)};
+          if (!try_square_depthwise(job, work.scratch_as<float>())) slide_window(job);
         });
   }
 

@@ -1,0 +1,153 @@
+#include "backends/cpu/kernels/depthwise.h"
+
+#include <utility>
+
+#include "core/arithmetic.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/kernels/depthwise.cc"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::cpu::HWY_NAMESPACE {
+namespace {
+
+/// Walks along `height` output rows for one vector of channels. Each input column is loaded once
+/// and added to the sums of all the windows that are open over it; then the oldest window closes.
+template <int size, int down, int across, int height>
+class Sweep {
+ public:
+  static constexpr int input_rows = (height - 1) * down + size;
+
+  static void run(const WindowJob& job, int64_t y, const float* zeros) {
+    const int64_t top = y * down - job.vertical.pad_low;
+    for (int64_t channel = 0; channel < job.input.channels; channel += lanes) {
+      const float* rows[input_rows];
+      FOVEAL_UNROLL
+      for (int i = 0; i < input_rows; ++i) {
+        rows[i] = top + i >= 0 && top + i < job.input.height ? job.input.pixel(top + i, 0) + channel
+                                                             : zeros;
+      }
+      sweep(job, rows, channel, job.output.pixel(y, 0) + channel);
+    }
+  }
+
+ private:
+  static constexpr int open = (size + across - 1) / across;
+  static constexpr bool holds_weights = size == 3 && registers == 32;
+
+  static HWY_INLINE void sweep(const WindowJob& job, const float* const (&rows)[input_rows],
+                               int64_t channel, float* output) {
+    const Part part(job.input.channels - channel);
+    const float* weights = job.weights + channel * size * size;
+    const Vec bias = job.epilogue.bias != nullptr ? part.load(job.epilogue.bias + channel) : zero();
+    const Vec low = splat(job.epilogue.low);
+    const Vec high = splat(job.epilogue.high);
+    Vec held[holds_weights ? size * size : 1];
+    FOVEAL_UNROLL
+    for (int tap = 0; tap < (holds_weights ? size * size : 1); ++tap)
+      held[tap] = load(weights + tap * lanes);
+    Vec sums[open][height];
+    FOVEAL_UNROLL
+    for (int i = 0; i < open * height; ++i) sums[i / height][i % height] = bias;
+
+    const auto width = static_cast<uint64_t>(job.input.width);
+    const int64_t input_step = job.input.stride;
+    const int64_t output_step = job.output.stride;
+    const int64_t output_row = job.output.width * output_step;
+    const int64_t end = job.output.width;
+    // Window x closes with its last column, so the first few trips only open windows.
+    int64_t column = size - open * across - job.horizontal.pad_low;
+    for (int64_t x = 1 - open; x < end; ++x) {
+      FOVEAL_UNROLL
+      for (int phase = 0; phase < across; ++phase, ++column) {
+        if (HWY_UNLIKELY(static_cast<uint64_t>(column) >= width)) continue;
+        Vec pixels[input_rows];
+        FOVEAL_UNROLL
+        for (int i = 0; i < input_rows; ++i) pixels[i] = part.load(rows[i] + column * input_step);
+        FOVEAL_UNROLL
+        for (int tap_y = 0; tap_y < size; ++tap_y) {
+          FOVEAL_UNROLL
+          for (int window = 0; window < open; ++window) {
+            const int tap_x = size - (window + 1) * across + phase;
+            if (tap_x < 0) continue;
+            const int tap = tap_y * size + tap_x;
+            const Vec weight =
+                holds_weights ? held[holds_weights ? tap : 0] : load(weights + tap * lanes);
+            FOVEAL_UNROLL
+            for (int i = 0; i < height; ++i)
+              sums[window][i] = hn::MulAdd(pixels[i * down + tap_y], weight, sums[window][i]);
+          }
+        }
+      }
+      if (HWY_LIKELY(x >= 0)) {
+        FOVEAL_UNROLL
+        for (int i = 0; i < height; ++i)
+          part.store(at_most(at_least(sums[0][i], low), high), output + i * output_row);
+        output += output_step;
+      }
+      FOVEAL_UNROLL
+      for (int i = 0; i < open * height; ++i) {
+        sums[i / height][i % height] =
+            i / height + 1 < open ? sums[(i / height + 1) % open][i % height] : bias;
+      }
+    }
+  }
+};
+
+template <int size, int down, int across, int... index>
+void sweep_rows(const WindowJob& job, const float* zeros,
+                std::integer_sequence<int, index...> /*heights*/) {
+  static constexpr decltype(&Sweep<size, down, across, 1>::run) sweeps[] = {
+      Sweep<size, down, across, index + 1>::run...};
+  int64_t y = job.rows.begin;
+  for (int64_t left = ceil_div(job.rows.size(), sizeof...(index)); left > 0; --left) {
+    const int64_t height = ceil_div(job.rows.end - y, left);
+    sweeps[height - 1](job, y, zeros);
+    if (job.epilogue.has_activation()) {
+      cpu::activate(job.epilogue, job.output.pixel(y, 0), height * job.output.width,
+                    job.output.stride, job.output.channels);
+    }
+    y += height;
+  }
+}
+
+/// `tallest` is as many rows as 32 registers hold the sums and a column of pixels for.
+template <int size, int down, int across, int tallest>
+bool try_shape(const WindowJob& job, float* zeros) {
+  if (job.vertical.size != size || job.vertical.stride != down || job.horizontal.stride != across)
+    return false;
+  if (job.rows.begin * down < job.vertical.pad_low ||
+      (job.rows.end - 1) * down + size > job.input.height + job.vertical.pad_low) {
+    const Part part(job.input.channels);
+    for (int64_t x = 0; x < job.input.width; ++x) part.store(zero(), zeros + x * job.input.stride);
+  }
+  sweep_rows<size, down, across>(job, zeros,
+                                 std::make_integer_sequence<int, tallest * registers / 32>());
+  return true;
+}
+
+bool try_shapes(const WindowJob& job, float* zeros) {
+  return try_shape<3, 1, 1, 4>(job, zeros) || try_shape<3, 2, 2, 4>(job, zeros) ||
+         try_shape<5, 1, 1, 3>(job, zeros) || try_shape<5, 2, 2, 3>(job, zeros) ||
+         try_shape<7, 1, 1, 2>(job, zeros);
+}
+
+}  // namespace
+}  // namespace foveal::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace foveal::cpu {
+
+bool try_square_depthwise(const WindowJob& job, float* scratch) {
+  return job.kind == WindowJob::Kind::convolve && job.group_channels == 1 &&
+         job.epilogue.residual == nullptr && job.vertical.size == job.horizontal.size &&
+         job.vertical.dilation == 1 && job.horizontal.dilation == 1 && job.input.stride > 0 &&
+         job.columns.size() == job.output.width && FOVEAL_DISPATCH(try_shapes)(job, scratch);
+}
+
+}  // namespace foveal::cpu
+#endif
