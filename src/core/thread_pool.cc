@@ -20,11 +20,13 @@ namespace foveal {
 namespace {
 
 /// Long enough to bridge the serial steps of a run, short enough to cost nothing between runs.
-constexpr std::chrono::microseconds spin_time{200};
+constexpr std::chrono::microseconds spin_time{300};
+/// A worker that has not started its share after this is asleep or has no core.
+constexpr std::chrono::microseconds patience{3};
 
 template <class Condition>
-bool spin_until(const Condition& condition) {
-  constexpr int spins_per_clock_read = 64;
+bool spin_until(std::chrono::microseconds most, const Condition& condition) {
+  constexpr int spins_per_clock_read = 32;
   std::chrono::steady_clock::time_point deadline;
   for (int round = 0;; ++round) {
     for (int spin = 0; spin < spins_per_clock_read; ++spin) {
@@ -32,67 +34,80 @@ bool spin_until(const Condition& condition) {
       hwy::Pause();
     }
     const auto now = std::chrono::steady_clock::now();
-    if (round == 0) deadline = now + spin_time;
+    if (round == 0) deadline = now + most;
     if (now > deadline) return false;
   }
 }
 
-/// A thread with a mailbox for one share. Whoever takes the share out of the mailbox runs it.
-class alignas(cache_line_bytes) Worker {
+/// A thread with a mailbox for one share. Whoever claims the share runs it. Moving a cache line
+/// between cores can take as long as a small step, so a share costs one line out and one line back.
+class Worker {
  public:
   Worker() {
     std::thread([this] { serve(); }).detach();
   }
 
-  void post(const FunctionRef<void(Share)>& task, Share share) {
-    task_ = &task;
+  void post(const ShareTask& task, Share share) {
+    task_ = task;
     share_ = share;
-    if (state_.exchange(posted, std::memory_order_release) == asleep) state_.notify_one();
-  }
-
-  void try_to_run() {
-    int expected = posted;
-    if (state_.load(std::memory_order_relaxed) != posted ||
-        !state_.compare_exchange_strong(expected, running, std::memory_order_acquire)) {
-      return;
+    posted_.store(++ticket_, std::memory_order_release);
+    // Without a fence, which would stall the caller, this can miss a worker that is just falling
+    // asleep. Then `finish` runs the share, and the next post wakes the worker.
+    if (asleep_.load(std::memory_order_relaxed) != 0) {
+      asleep_.store(0);
+      asleep_.notify_one();
     }
-    try {
-      (*task_)(share_);
-    } catch (...) {
-      error_ = std::current_exception();
-    }
-    state_.store(idle, std::memory_order_release);
   }
 
   std::exception_ptr finish() {
-    const auto done = [this] { return state_.load(std::memory_order_acquire) != running; };
-    if (!spin_until(done)) {
+    const auto done = [this] { return done_.load(std::memory_order_acquire) == ticket_; };
+    if (!spin_until(patience, done)) try_to_run(ticket_);
+    if (!spin_until(spin_time, done)) {
       while (!done()) std::this_thread::yield();
     }
     return error_ ? std::exchange(error_, nullptr) : nullptr;
   }
 
  private:
-  static constexpr int idle = 0;
-  static constexpr int asleep = 1;
-  static constexpr int posted = 2;
-  static constexpr int running = 3;
+  void try_to_run(uint64_t ticket) {
+    uint64_t before = ticket - 1;
+    if (claimed_.load(std::memory_order_relaxed) != before ||
+        !claimed_.compare_exchange_strong(before, ticket))
+      return;
+    try {
+      task_(share_);
+    } catch (...) {
+      error_ = std::current_exception();
+    }
+    done_.store(ticket, std::memory_order_release);
+  }
 
   [[noreturn]] void serve() {
     pthread_setname_np(pthread_self(), "foveal");
-    while (true) {
-      if (!spin_until([this] { return state_.load(std::memory_order_relaxed) == posted; })) {
-        int expected = idle;
-        if (state_.compare_exchange_strong(expected, asleep)) state_.wait(asleep);
+    for (uint64_t seen = 0;;) {
+      const auto has_mail = [&] { return posted_.load(std::memory_order_acquire) != seen; };
+      if (spin_until(spin_time, has_mail)) {
+        seen = posted_.load(std::memory_order_acquire);
+        try_to_run(seen);
+      } else {
+        asleep_.store(1);
+        if (!has_mail()) asleep_.wait(1);
+        asleep_.store(0);
       }
-      try_to_run();
     }
   }
 
-  std::atomic<int> state_ = idle;
-  const FunctionRef<void(Share)>* task_ = nullptr;
+  // Two lines apart, since cores fetch lines in pairs.
+  static constexpr size_t apart = 2 * cache_line_bytes;
+
+  alignas(apart) std::atomic<uint64_t> posted_ = 0;
+  ShareTask task_;
   Share share_;
+  alignas(apart) std::atomic<uint64_t> done_ = 0;
   std::exception_ptr error_;
+  alignas(apart) std::atomic<uint64_t> claimed_ = 0;
+  alignas(apart) std::atomic<int> asleep_ = 0;
+  alignas(apart) uint64_t ticket_ = 0;  // The caller's own copy of `posted_`.
 };
 
 /// Workers start when first needed and are never destroyed, so that exit waits for nothing.
@@ -105,7 +120,7 @@ class Pool {
     return pool;
   }
 
-  bool try_to_run(int count, const FunctionRef<void(Share)>& task) {
+  bool try_to_run(int count, const ShareTask& task) {
     if (busy_.test_and_set(std::memory_order_acquire)) return false;
     const ScopeExit release([this] { busy_.clear(std::memory_order_release); });
     for (; started_ < count - 1; ++started_) workers_[started_] = new Worker;
@@ -117,7 +132,7 @@ class Pool {
     } catch (...) {
       error = std::current_exception();
     }
-    for (int i = 1; i < count; ++i) workers_[i - 1]->try_to_run();
+
     for (int i = 1; i < count; ++i) {
       const std::exception_ptr worker_error = workers_[i - 1]->finish();
       if (!error) error = worker_error;
@@ -153,7 +168,7 @@ void set_default_threads(int threads) {
   default_thread_count() = threads;
 }
 
-void parallel_for(int count, FunctionRef<void(Share)> task) {
+void parallel_for(int count, const ShareTask& task) {
   if (count > 1 && Pool::instance().try_to_run(count, task)) return;
   for (int index = 0; index < count; ++index) task({index, count});
 }

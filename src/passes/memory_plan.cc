@@ -8,64 +8,51 @@
 #include "core/arithmetic.h"
 
 namespace foveal {
-namespace {
-
-/// The free gaps below a top that only grows.
-class Gaps {
- public:
-  /// The lowest gap that fits, since memory that was used lately is likeliest to be in cache.
-  int64_t take(int64_t bytes) {
-    for (auto gap = gaps_.begin(); gap != gaps_.end(); ++gap) {
-      const auto [begin, end] = *gap;
-      if (end - begin < bytes && end != top_) continue;
-      gaps_.erase(gap);
-      if (begin + bytes < end) gaps_[begin + bytes] = end;
-      top_ = std::max(top_, begin + bytes);
-      return begin;
-    }
-    top_ = checked_add(top_, bytes);
-    return top_ - bytes;
-  }
-
-  void give_back(int64_t begin, int64_t end) {
-    if (const auto above = gaps_.extract(end)) end = above.mapped();
-    const auto next = gaps_.lower_bound(begin);
-    if (next != gaps_.begin() && std::prev(next)->second == begin) {
-      std::prev(next)->second = end;
-    } else {
-      gaps_[begin] = end;
-    }
-  }
-
-  int64_t top() const { return top_; }
-
- private:
-  std::map<int64_t, int64_t> gaps_;  // From begin to end.
-  int64_t top_ = 0;
-};
-
-}  // namespace
 
 MemoryPlan plan_memory(std::span<const Lifetime> blocks, int64_t alignment) {
   std::vector<size_t> order(blocks.size());
   std::iota(order.begin(), order.end(), size_t{0});
-  std::ranges::stable_sort(order, {}, [&](size_t block) { return blocks[block].first; });
-  const auto size_of_block = [&](size_t block) { return round_up(blocks[block].bytes, alignment); };
+  std::erase_if(order, [&](size_t block) { return blocks[block].bytes == 0; });
+  std::ranges::stable_sort(order, {}, [&](size_t block) {
+    return std::pair(blocks[block].first, -blocks[block].bytes);
+  });
   const auto ends_later = [&](size_t a, size_t b) { return blocks[a].last > blocks[b].last; };
   std::priority_queue<size_t, std::vector<size_t>, decltype(ends_later)> alive(ends_later);
 
-  MemoryPlan plan{std::vector<int64_t>(blocks.size())};
-  Gaps gaps;
+  std::vector<int64_t> slot_bytes;
+  std::vector<size_t> slot_of(blocks.size());
+  std::multimap<int64_t, size_t> free_slots;
   for (const size_t block : order) {
-    if (blocks[block].bytes == 0) continue;
     for (; !alive.empty() && blocks[alive.top()].last < blocks[block].first; alive.pop()) {
-      const int64_t offset = plan.offsets[alive.top()];
-      gaps.give_back(offset, offset + size_of_block(alive.top()));
+      free_slots.emplace(slot_bytes[slot_of[alive.top()]], slot_of[alive.top()]);
     }
-    plan.offsets[block] = gaps.take(size_of_block(block));
+    const int64_t bytes = round_up(blocks[block].bytes, alignment);
+    if (free_slots.empty()) {
+      free_slots.emplace(0, slot_bytes.size());
+      slot_bytes.push_back(0);
+    }
+    // The smallest that fits, or else the largest, which grows. Among equals, the last to be freed
+    // is the likeliest to be in cache.
+    const auto fitting = free_slots.lower_bound(bytes);
+    const auto slot =
+        std::prev(fitting == free_slots.end() ? fitting : free_slots.upper_bound(fitting->first));
+    slot_of[block] = slot->second;
+    slot_bytes[slot->second] = std::max(slot->first, bytes);
+    free_slots.erase(slot);
     alive.push(block);
   }
-  plan.bytes = gaps.top();
+
+  MemoryPlan plan{std::vector<int64_t>(blocks.size())};
+  std::vector<int64_t> slot_offsets;
+  for (const int64_t bytes : slot_bytes) {
+    slot_offsets.push_back(plan.bytes);
+    plan.bytes = checked_add(plan.bytes, bytes);
+  }
+  for (const size_t block : order) {
+    const size_t slot = slot_of[block];
+    plan.offsets[block] =
+        slot_offsets[slot] + (slot_bytes[slot] - blocks[block].bytes) / 2 / alignment * alignment;
+  }
   return plan;
 }
 

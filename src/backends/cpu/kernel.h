@@ -73,14 +73,15 @@ class Kernel {
     int64_t scratch_bytes = 0;  ///< For each share.
     bool splits = true;         ///< It heeds `Work::share`.
     bool takes_bands = false;   ///< It heeds `Work::band`.
+    /// An output row needs other rows of the first input than its own; `rows_read` says which.
+    bool reads_around = false;
   };
 
   virtual ~Kernel() = default;
   virtual void run(const Work& work) const = 0;
   virtual void prepare() {}
 
-  /// The rows of an input that these rows of the output read, if that input is laid out in rows.
-  virtual Range rows_read(int /*input*/, Range rows) const { return rows; }
+  virtual Range rows_read(Range rows) const { return rows; }
   /// The first row from `row` on at which a band may start.
   virtual int64_t band_start(int64_t row) const { return row; }
   /// The last such row up to `row`.

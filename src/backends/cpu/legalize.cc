@@ -28,6 +28,15 @@ bool are_neighbours(const Shape& shape, const Dims& axes) {
   return shape.slice(static_cast<int>(axes[0]), static_cast<int>(axes.back()) + 1).product() == 1;
 }
 
+/// A pool over whole images goes row by row first, while each row is still with the core that made
+/// it.
+bool pools_large_images(const Program& program, const Instruction& reduce) {
+  constexpr int64_t least_elements = 8 << 10;
+  const Type& input = program[reduce.operands[0]].type;
+  return input.shape.size() == 4 && reduce.as<prim::Reduce>()->axes == Dims{1, 2} &&
+         input.size() >= least_elements;
+}
+
 bool has_kernel(const Instruction& call) {
   const Shape& shape = call.type.shape;
   if (call.type.dtype != DType::f32) return false;
@@ -51,7 +60,8 @@ bool is_legal(const Program& program, const Instruction& instruction) {
     return conv->window.size() <= 2 && !is_spread(*conv) && !has_multiplier(program, instruction);
   }
   const auto* reduce = instruction.as<prim::Reduce>();
-  return reduce == nullptr || are_neighbours(instruction.type.shape, reduce->axes);
+  return reduce == nullptr || (are_neighbours(instruction.type.shape, reduce->axes) &&
+                               !pools_large_images(program, instruction));
 }
 
 /// A sum over the taps of the first spatial axis, which joins the batch.

@@ -57,7 +57,7 @@ void CpuPlan::run(std::span<const void* const> inputs, std::span<void* const> ou
     if (phase.shares.size() == 1) {
       run_share(phase, 0, workspace, mode);
     } else {
-      parallel_for(static_cast<int>(phase.shares.size()), [&](Share share) {
+      parallel_for(static_cast<int>(phase.shares.size()), [this, &phase, workspace](Share share) {
         FloatMode own_mode;
         run_share(phase, share.index, workspace, own_mode);
       });
@@ -69,7 +69,7 @@ void CpuPlan::run(std::span<const void* const> inputs, std::span<void* const> ou
 
 void CpuPlan::run_share(const Phase& phase, int share, std::byte* workspace,
                         FloatMode& mode) const {
-  std::byte* scratch = workspace + phase.scratch + share * phase.scratch_bytes;
+  std::byte* scratch = workspace + schedule_.own_memory + share * schedule_.own_bytes;
   for (const Task& task : phase.shares[share]) {
     // Elsewhere denormals are kept: they may be the very result, and switching has its cost.
     constexpr int64_t many_products = 1 << 15;
@@ -85,7 +85,7 @@ void CpuPlan::run_share(const Phase& phase, int share, std::byte* workspace,
 
 StepTime CpuPlan::describe(const Phase& phase) const {
   StepTime time;
-  for (const Step& step : std::span(steps_.steps).subspan(phase.steps.begin, phase.steps.size())) {
+  for (const Step& step : steps_.in(phase.steps)) {
     time.kernel += (time.kernel.empty() ? "" : " > ") + std::string(step.kernel->traits().name);
     time.multiply_adds += step.kernel->traits().multiply_adds;
     time.result = {step.outputs.back().dtype, step.outputs.back().shape()};

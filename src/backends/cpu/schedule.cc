@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "backends/cpu/bands.h"
+#include "backends/cpu/chains.h"
 #include "core/arithmetic.h"
 #include "core/memory.h"
 #include "passes/memory_plan.h"
@@ -23,79 +24,89 @@ const SlideKernel slide_kernel;
 
 class Scheduler {
  public:
-  Scheduler(const Steps& steps, int inputs, int outputs, int threads)
+  Scheduler(const Steps& steps, int inputs, int threads)
       : steps_(steps),
         inputs_(inputs),
         uses_(find_uses(steps)),
-        chains_(find_chains(steps, uses_, threads)) {
-    // Blocks of the workspace: the buffers, the table of bases, then each phase's own memory.
-    blocks_.resize(steps.buffers.size());
-    blocks_.push_back({static_cast<int64_t>((1 + inputs + outputs) * sizeof(void*)), -1,
-                       static_cast<int>(chains_.size())});
+        chains_(find_chains(steps, uses_, threads)) {}
+
+  Schedule finish(int outputs) {
     std::vector<int> phase_of;
     for (int phase = 0; const Chain& chain : chains_) phase_of.resize(chain.steps.end, phase++);
-    for (size_t i = 0; i < steps.buffers.size(); ++i) {
-      if (steps.buffers[i].kind != Buffer::Kind::temporary || uses_[i].size() == 0) continue;
-      blocks_[i] = {steps.buffers[i].bytes, phase_of[uses_[i].begin], phase_of[uses_[i].end - 1]};
+    std::vector<Lifetime> blocks(steps_.buffers.size());
+    for (size_t i = 0; i < blocks.size(); ++i) {
+      if (steps_.buffers[i].kind != Buffer::Kind::temporary || uses_[i].size() == 0) continue;
+      blocks[i] = {steps_.buffers[i].bytes, phase_of[uses_[i].begin], phase_of[uses_[i].end - 1]};
     }
-  }
-
-  Schedule finish() {
-    const size_t first_own_block = blocks_.size();
-    std::vector<std::vector<Stripe>> stripes;
-    for (const Chain& chain : chains_) stripes.push_back(reserve_memory(chain));
-    memory_ = plan_memory(blocks_, cache_line_bytes);
-    schedule_.workspace_bytes = memory_.bytes;
-    for (size_t i = 0; i < chains_.size(); ++i) {
-      Phase& phase = schedule_.phases[i];
-      phase.scratch = memory_.offsets[first_own_block + i];
-      for (int thread = 0; thread < chains_[i].threads; ++thread) {
-        if (stripes[i].empty()) {
-          phase.shares.push_back(
-              {task_for(phase.steps.begin, {}, {thread, chains_[i].threads}, {})});
-        } else {
-          phase.shares.push_back(
-              tasks_for(stripes[i][thread], phase.scratch + (thread + 1) * phase.scratch_bytes));
-        }
+    std::vector<std::vector<PlacedStripe>> stripes;
+    int threads = 1;
+    for (const Chain& chain : chains_) {
+      threads = std::max(threads, chain.threads);
+      for (const PlacedStripe& placed : stripes.emplace_back(place_stripes(chain))) {
+        for (const Stripe::Window& window : placed.stripe.windows) blocks[window.buffer].bytes = 0;
       }
+    }
+
+    schedule_.own_memory =
+        round_up((1 + inputs_ + outputs) * int64_t{sizeof(void*)}, 2 * cache_line_bytes);
+    memory_ = plan_memory(blocks, cache_line_bytes);
+    shared_memory_ = schedule_.own_memory + threads * schedule_.own_bytes;
+    schedule_.workspace_bytes = shared_memory_ + memory_.bytes;
+    for (size_t i = 0; const Chain& chain : chains_) {
+      Phase& phase = schedule_.phases.emplace_back(Phase{chain.steps});
+      for (int thread = 0; thread < chain.threads; ++thread) {
+        phase.shares.push_back(
+            stripes[i].empty()
+                ? std::vector{task_for(chain.steps.begin, {}, {thread, chain.threads}, {})}
+                : tasks_for(stripes[i][thread], thread));
+      }
+      ++i;
     }
     return std::move(schedule_);
   }
 
  private:
+  struct PlacedStripe {
+    Stripe stripe;
+    std::vector<int64_t> offsets;  ///< Of its windows, in its thread's own memory.
+  };
   /// A window, with the offset in the workspace at which it lies.
   using PlacedWindow = std::pair<Stripe::Window, int64_t>;
 
-  /// Each thread's memory holds the kernels' scratch at its start, and the windows at its end.
-  std::vector<Stripe> reserve_memory(const Chain& chain) {
+  /// A thread's own memory holds the kernels' scratch, and after that the windows.
+  std::vector<PlacedStripe> place_stripes(const Chain& chain) {
     int64_t scratch = 0;
     for (int64_t step = chain.steps.begin; step < chain.steps.end; ++step) {
       scratch = std::max(
           scratch, round_up(steps_.steps[step].kernel->traits().scratch_bytes, cache_line_bytes));
     }
-    std::vector<Stripe> stripes;
-    int64_t bytes = scratch;
+    schedule_.own_bytes = std::max(schedule_.own_bytes, scratch);
+    std::vector<PlacedStripe> placed;
     for (int thread = 0; chain.steps.size() > 1 && thread < chain.threads; ++thread) {
-      int64_t total = scratch;
-      for (const Stripe::Window& window :
-           stripes.emplace_back(plan_stripe(steps_, uses_, chain, thread)).windows) {
-        total += round_up(window.bytes, cache_line_bytes);
-        blocks_[window.buffer].bytes = 0;
+      Stripe stripe =
+          Flow::of(steps_, uses_, chain.steps)->stripe({thread, chain.threads}, chain.bands);
+      std::vector<Lifetime> blocks;
+      for (const Stripe::Window& window : stripe.windows) {
+        const Range steps = window.outlives_band ? chain.steps : uses_[window.buffer];
+        blocks.push_back(
+            {window.bytes, static_cast<int>(steps.begin), static_cast<int>(steps.end) - 1});
       }
-      bytes = std::max(bytes, total);
+      MemoryPlan memory = plan_memory(blocks, cache_line_bytes);
+      for (int64_t& offset : memory.offsets) offset += scratch;
+      schedule_.own_bytes = std::max(schedule_.own_bytes, scratch + memory.bytes);
+      placed.push_back({std::move(stripe), std::move(memory.offsets)});
     }
-    const auto phase = static_cast<int>(schedule_.phases.size());
-    blocks_.push_back({bytes * chain.threads, phase, phase});
-    schedule_.phases.push_back({.steps = chain.steps, .scratch_bytes = bytes});
-    return stripes;
+    return placed;
   }
 
-  std::vector<Task> tasks_for(const Stripe& stripe, int64_t end) {
+  std::vector<Task> tasks_for(const PlacedStripe& placed, int thread) {
     std::vector<PlacedWindow> windows;
-    for (const Stripe::Window& window : stripe.windows)
-      windows.emplace_back(window, end -= round_up(window.bytes, cache_line_bytes));
+    for (const Stripe::Window& window : placed.stripe.windows) {
+      windows.emplace_back(window, schedule_.own_memory + thread * schedule_.own_bytes +
+                                       placed.offsets[windows.size()]);
+    }
     std::vector<Task> tasks;
-    for (const auto& action : stripe.actions) {
+    for (const auto& action : placed.stripe.actions) {
       if (const auto* run = std::get_if<Stripe::Run>(&action)) {
         tasks.push_back(task_for(run->step, run->band, {}, windows));
         continue;
@@ -131,7 +142,7 @@ class Scheduler {
       case Buffer::Kind::input: return {nullptr, 1 + buffer.index, offset};
       case Buffer::Kind::output: return {nullptr, 1 + inputs_ + buffer.index, offset};
       case Buffer::Kind::weight: return {buffer.weight.get(), 0, offset};
-      default: return {nullptr, 0, memory_.offsets[place.buffer] + offset};
+      default: return {nullptr, 0, shared_memory_ + memory_.offsets[place.buffer] + offset};
     }
   }
 
@@ -139,7 +150,7 @@ class Scheduler {
   int inputs_;
   BufferUses uses_;
   std::vector<Chain> chains_;
-  std::vector<Lifetime> blocks_;
+  int64_t shared_memory_ = 0;
   MemoryPlan memory_;
   Schedule schedule_;
 };
@@ -147,7 +158,7 @@ class Scheduler {
 }  // namespace
 
 Schedule make_schedule(const Steps& steps, int inputs, int outputs, int threads) {
-  return Scheduler(steps, inputs, outputs, threads).finish();
+  return Scheduler(steps, inputs, threads).finish(outputs);
 }
 
 }  // namespace foveal::cpu

@@ -19,8 +19,6 @@ struct Task {
 struct Phase {
   Range steps;
   std::vector<std::vector<Task>> shares;
-  int64_t scratch = 0;        ///< Where the first share's memory starts in the workspace,
-  int64_t scratch_bytes = 0;  ///< and how far apart the others' are.
 };
 
 /// Steps with their threads and addresses. The bases are the workspace, the inputs and the outputs,
@@ -28,6 +26,9 @@ struct Phase {
 struct Schedule {
   std::vector<Phase> phases;
   std::vector<Address> addresses;
+  /// Where the first thread's own memory starts in the workspace, and how much each one has.
+  int64_t own_memory = 0;
+  int64_t own_bytes = 0;
   int64_t workspace_bytes = 0;
 };
 

@@ -19,4 +19,16 @@ bool Place::is_same_as(const Place& other) const {
   return true;
 }
 
+BufferUses find_uses(const Steps& steps) {
+  BufferUses uses(steps.buffers.size(), Range::none());
+  for (int64_t index = 0; const Step& step : steps.steps) {
+    for (const std::vector<Place>* places : {&step.inputs, &step.outputs}) {
+      for (const Place& place : *places)
+        uses[place.buffer] = uses[place.buffer].hull({index, index + 1});
+    }
+    ++index;
+  }
+  return uses;
+}
+
 }  // namespace foveal::cpu

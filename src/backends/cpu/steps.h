@@ -44,6 +44,14 @@ struct Step {
 struct Steps {
   std::vector<Buffer> buffers;
   std::vector<Step> steps;
+
+  std::span<const Step> in(Range range) const {
+    return std::span(steps).subspan(range.begin, range.size());
+  }
 };
+
+/// For each buffer, the steps from the first that touches it to the last.
+using BufferUses = std::vector<Range>;
+BufferUses find_uses(const Steps& steps);
 
 }  // namespace foveal::cpu

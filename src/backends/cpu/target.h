@@ -16,6 +16,10 @@ struct Target {
   bool has_spare_adders;
 };
 
+/// For the cost models: what it takes to read a byte that another core wrote, and for that core to
+/// get it back.
+inline constexpr double shared_byte_cycles = 0.25;
+
 /// The best instruction set of this CPU, or the lower one that FOVEAL_CPU_TARGET names.
 const Target& target();
 std::string_view target_name();

@@ -46,18 +46,23 @@ class DirectKernel final : public Kernel {
         .multiply_adds = g_.pixels() * g_.filters * format.depth,
         .scratch_bytes =
             (copy_floats_ + multiply_scratch_floats(format, g_.pixels())) * size_of(DType::f32),
-        .takes_bands = true};
+        .takes_bands = true,
+        .reads_around = g_.down != WindowAxis{} || g_.across != WindowAxis{}};
+    size_ = {.lines = g_.lines(),
+             .panels = groups * format.panels(),
+             .cycles = traits_.cycles,
+             .preparing_cycles = format.is_balanced && groups == 1
+                                     ? static_cast<double>(g_.pixels() * format.depth) / 4
+                                     : 0,
+             .weight_floats = groups * format.size(),
+             .input_floats = g_.input_shape().product()};
   }
 
-  Range rows_read(int input, Range rows) const override {
-    return input == 0 && !is_pointwise() ? g_.rows_read(rows) : rows;
-  }
+  Range rows_read(Range rows) const override { return g_.rows_read(rows); }
 
   void run(const Work& work) const override {
-    const int64_t panels = groups_ * format_.panels();
-    const bool by_columns = splits_by_columns(g_.lines(), g_.pixels(), panels,
-                                              groups_ * format_.size(), work.share.count);
-    const Range my_panels = by_columns ? work.share.of(panels) : Range{0, panels};
+    const bool by_columns = splits_by_columns(size_, work.share.count);
+    const Range my_panels = (by_columns ? work.share : Share{}).of(size_.panels);
     const Epilogue epilogue = epilogue_.bind(work);
     g_.for_each_image(by_columns ? work.band.of(g_.lines()) : work.part(g_.lines()),
                       [&](int64_t image, Range rows) {
@@ -74,8 +79,6 @@ class DirectKernel final : public Kernel {
   }
 
  private:
-  bool is_pointwise() const { return g_.down == WindowAxis{} && g_.across == WindowAxis{}; }
-
   void find_runs() {
     run_length_ = g_.channels / groups_;
     int64_t columns = g_.across.size;
@@ -155,6 +158,7 @@ class DirectKernel final : public Kernel {
   Geometry g_;
   int64_t groups_;
   MatrixFormat format_;
+  ProductSize size_;
   Dims input_strides_;
   int64_t output_stride_;
   EpilogueOperands epilogue_;

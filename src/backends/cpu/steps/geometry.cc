@@ -59,19 +59,16 @@ Range Geometry::rows_read(Range lines) const {
   return {row(lines.begin, 0), row(lines.end - 1, down.span())};
 }
 
-bool splits_by_columns(int64_t lines, int64_t rows, int64_t panels, int64_t weight_floats,
-                       int threads) {
+bool splits_by_columns(const ProductSize& size, int threads) {
   if (threads == 1) return false;
-  const auto waste = [threads](int64_t units) {
-    return static_cast<double>(round_up(units, threads)) / static_cast<double>(units);
+  const auto longest_share = [&](int64_t units) {
+    return size.cycles * static_cast<double>(ceil_div(units, threads)) / static_cast<double>(units);
   };
-  // By rows, each thread streams all the weights, which takes about as long as 12 more rows would.
-  // By columns, each reads rows that other cores wrote.
-  constexpr int64_t few_weights = 16 << 10;
-  const double streaming =
-      weight_floats > few_weights ? 12.0 * threads / static_cast<double>(rows) : 0;
-  const double sharing = 0.05 + 0.5 * threads / static_cast<double>(panels);
-  return waste(panels) + sharing < waste(lines) + streaming;
+  const double sharing =
+      shared_byte_cycles * static_cast<double>(size.input_floats * size_of(DType::f32));
+  return cycles_with_weights(longest_share(size.panels), size.weight_floats / threads) +
+             size.preparing_cycles + sharing <
+         cycles_with_weights(longest_share(size.lines), size.weight_floats);
 }
 
 double cycles_with_weights(double cycles, int64_t weight_floats) {

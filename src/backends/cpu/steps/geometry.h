@@ -61,10 +61,18 @@ struct Geometry {
   }
 };
 
+struct ProductSize {
+  int64_t lines = 0;  ///< The units in which its rows can be divided.
+  int64_t panels = 0;
+  double cycles = 0;
+  double preparing_cycles = 0;  ///< Spent on the rows, whichever columns they are for.
+  int64_t weight_floats = 0;
+  int64_t input_floats = 0;
+};
+
 /// Whether threads should divide a product by its columns, each reading all rows but only its own
-/// weights, rather than by `lines`, which hold `rows` rows between them.
-bool splits_by_columns(int64_t lines, int64_t rows, int64_t panels, int64_t weight_floats,
-                       int threads);
+/// weights, rather than by its rows.
+bool splits_by_columns(const ProductSize& size, int threads);
 
 /// Weights that outgrow the caches arrive from memory while the arithmetic goes on.
 double cycles_with_weights(double cycles, int64_t weight_floats);

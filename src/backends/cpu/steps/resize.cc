@@ -52,10 +52,11 @@ class ResizeKernel final : public Kernel {
                .cycles = static_cast<double>(lines_ * across_.to *
                                              (2 + vectors * (across_.count + down_.count))),
                .scratch_bytes = across_.from * channels * size_of(DType::f32),
-               .takes_bands = takes_bands && rises()};
+               .takes_bands = takes_bands && rises(),
+               .reads_around = true};
   }
 
-  Range rows_read(int /*input*/, Range rows) const override {
+  Range rows_read(Range rows) const override {
     const auto bounds = [&](int64_t line) {
       const auto [low, high] = std::ranges::minmax(
           std::span(&down_.indices[line % down_.to * down_.count], down_.count));
@@ -86,8 +87,8 @@ class ResizeKernel final : public Kernel {
   /// Whether later output rows never read earlier input rows.
   bool rises() const {
     for (int64_t y = 1; y < down_.to; ++y) {
-      const Range above = rows_read(0, {y - 1, y});
-      const Range here = rows_read(0, {y, y + 1});
+      const Range above = rows_read({y - 1, y});
+      const Range here = rows_read({y, y + 1});
       if (here.begin < above.begin || here.end < above.end) return false;
     }
     return true;

@@ -56,9 +56,10 @@ RowsJob job_between(const Place& input, const Place& output) {
 /// Reduces the middle axis of [outer, rows, columns].
 class ColumnsKernel final : public Kernel {
  public:
-  ColumnsKernel(ScalarFn fn, const Layout& input) : fn_(fn), input_(input) {
+  ColumnsKernel(ScalarFn fn, const Layout& input, bool takes_bands) : fn_(fn), input_(input) {
     traits_ = {.name = "reduce",
-               .cycles = static_cast<double>(input.shape.product() / target().lanes) * 1.5};
+               .cycles = static_cast<double>(input.shape.product() / target().lanes) * 1.5,
+               .takes_bands = takes_bands};
   }
 
   void run(const Work& work) const override {
@@ -130,7 +131,8 @@ void add_reduce(Builder& builder, Id id) {
   }
   const Place result = builder.dense_result(id);
   if (inner > 1) {
-    builder.add(std::make_unique<ColumnsKernel>(reduce.fn, *layout), {x}, {result});
+    builder.add(std::make_unique<ColumnsKernel>(reduce.fn, *layout, reduce.axes[0] >= 2), {x},
+                {result});
     return;
   }
   add_rows(builder, "reduce", {nullptr, layout->strides[0], nullptr, 1, outer, shape[1]}, {x},

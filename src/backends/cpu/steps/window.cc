@@ -28,12 +28,11 @@ class WindowKernel final : public Kernel {
                   epilogue.cycles(elements),
         .multiply_adds = convolves ? elements * g_.taps() * group_channels : 0,
         .scratch_bytes = g_.down.size > 1 ? g_.width * input_stride_ * size_of(DType::f32) : 0,
-        .takes_bands = output.shape().size() == 4};
+        .takes_bands = output.shape().size() == 4,
+        .reads_around = true};
   }
 
-  Range rows_read(int input, Range rows) const override {
-    return input == 0 ? g_.rows_read(rows) : rows;
-  }
+  Range rows_read(Range rows) const override { return g_.rows_read(rows); }
 
   void run(const Work& work) const override {
     const bool by_columns = g_.lines() < work.share.count;

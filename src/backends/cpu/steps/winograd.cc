@@ -22,13 +22,17 @@ struct Tiling {
     block = std::min(tiles, std::max<int64_t>(fitting / 10 * 10, weights_stay ? 10 : 30));
   }
 
-  double cycles() const {
-    const auto vectors = static_cast<double>(
-        tiles * (format.padded_depth() + format.padded_columns()) / format.lanes);
+  double transform_cycles() const {
+    return 3 *
+           static_cast<double>(points * tiles * (format.padded_depth() + format.padded_columns()) /
+                               format.lanes);
+  }
+  double product_cycles() const {
     const int64_t blocks = ceil_div(tiles, block);
-    const double products =
-        static_cast<double>(blocks * points) * multiply_cycles(format, ceil_div(tiles, blocks));
-    return vectors * points * 3 + cycles_with_weights(products, points * format.size());
+    return static_cast<double>(blocks * points) * multiply_cycles(format, ceil_div(tiles, blocks));
+  }
+  double cycles() const {
+    return transform_cycles() + cycles_with_weights(product_cycles(), points * format.size());
   }
 
   /// An odd number of cache lines, so that the points of a tile fall in different cache sets.
@@ -55,18 +59,23 @@ class WinogradKernel final : public Kernel {
         output_(output),
         input_points_(t_.point_stride(t_.format.padded_depth())),
         output_points_(t_.point_stride(t_.format.padded_columns())) {
+    size_ = {.lines = t_.tiles,
+             .panels = t_.format.panels(),
+             .cycles = t_.product_cycles(),
+             .preparing_cycles = t_.transform_cycles() / 2,
+             .weight_floats = t_.points * t_.format.size(),
+             .input_floats = g_.input_shape().product()};
     const int64_t floats =
         t_.points * (input_points_ + output_points_) + multiply_scratch_floats(t_.format, t_.block);
     traits_ = {.name = t_.size == 2 ? "winograd 2x2" : "winograd 4x4",
                .cycles = t_.cycles() + epilogue.cycles(g_.pixels() * g_.filters),
                .multiply_adds = g_.pixels() * g_.filters * g_.channels * g_.taps(),
                .scratch_bytes = floats * size_of(DType::f32),
-               .takes_bands = true};
+               .takes_bands = true,
+               .reads_around = true};
   }
 
-  Range rows_read(int input, Range rows) const override {
-    return input == 0 ? g_.rows_read(rows) : rows;
-  }
+  Range rows_read(Range rows) const override { return g_.rows_read(rows); }
   int64_t band_start(int64_t row) const override {
     const int64_t y = row % g_.out_height;
     return row - y + std::min(round_up(y, t_.size), g_.out_height);
@@ -79,8 +88,7 @@ class WinogradKernel final : public Kernel {
     const Range lines = work.band.of(g_.lines());
     Range tiles{first_tile(lines.begin), first_tile(lines.end)};
     Range panels{0, t_.format.panels()};
-    if (splits_by_columns(t_.tiles, t_.tiles, panels.end, t_.points * t_.format.size(),
-                          work.share.count)) {
+    if (splits_by_columns(size_, work.share.count)) {
       panels = work.share.of(panels.end);
     } else {
       const Range mine = work.share.of(tiles.size());
@@ -150,6 +158,7 @@ class WinogradKernel final : public Kernel {
 
   Geometry g_;
   Tiling t_;
+  ProductSize size_;
   int64_t input_stride_;
   int64_t output_stride_;
   EpilogueOperands epilogue_;
