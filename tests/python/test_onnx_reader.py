@@ -212,7 +212,11 @@ BAD_MODELS = {
     "node 'y' .Neg.*'ghost' is not": parse("g (float[2] x) => (y) { y = Neg(ghost) }"),
     "'lost' is not": parse("g (float[2] x) => (lost) { y = Neg(x) }"),
     "'y' is defined twice": parse("g (float[2] x) => (y) { y = Neg(x)  y = Abs(x) }"),
-    "nest deeper than the limit": parse(
+    "nest deeper than the limit": parse(f"""g (bool c) => (y) {{ y = local.f(c) }}
+    {FUNCTION} f (c) => (y) {{
+        y = If(c) <then_branch = p () => (r) {{ r = local.f(c) }}, else_branch = q () => (c) {{}}>
+    }}"""),
+    "function 'f' is recursive": parse(
         f"g (float[2] x) => (y) {{ y = local.f(x) }} {FUNCTION} f (x) => (y) {{ y = local.f(x) }}"
     ),
     "limit of 1048576 nodes": doubling_functions(40),

@@ -56,6 +56,10 @@ bool is_hint(std::string_view attribute) {
   return attribute == "consumed_inputs" || attribute.starts_with("__");
 }
 
+void require_node_count(int64_t count) {
+  require(count <= limits::nodes, "the model has more than the limit of {} nodes", limits::nodes);
+}
+
 bool has_word(std::string_view words, std::string_view word) {
   for (size_t begin = 0; begin < words.size();) {
     const size_t end = std::min(words.find(' ', begin), words.size());
@@ -104,7 +108,29 @@ class GraphReader {
   struct Function {
     FunctionProto proto;
     int64_t bytes;
+    std::optional<int64_t> inlined_nodes;
   };
+
+  Function* function_called_by(const NodeProto& node) {
+    const auto found = functions_.find({node.domain, node.op_type, node.overload});
+    return found != functions_.end() ? &found->second : nullptr;
+  }
+
+  /// Refuses runaway calls before any memory goes to them. Subgraphs are counted as they are read.
+  int64_t count_inlined_nodes(Function& function, int depth) {
+    if (function.inlined_nodes) return *function.inlined_nodes;
+    require(depth <= limits::nesting, "function '{}' is recursive, or nests past the limit of {}",
+            function.proto.name, limits::nesting);
+    int64_t count = 0;
+    NodeProto node;
+    for (const Bytes bytes : function.proto.nodes) {
+      node.parse(bytes);
+      Function* callee = function_called_by(node);
+      count += 1 + (callee != nullptr ? count_inlined_nodes(*callee, depth + 1) : 0);
+      require_node_count(count);
+    }
+    return function.inlined_nodes.emplace(count);
+  }
 
   Symbol next_symbol() const { return static_cast<Symbol>(names_.size()); }
 
@@ -173,8 +199,7 @@ class GraphReader {
     ++depth_;
     const ScopeExit leave([this] { --depth_; });
     node_count_ += std::ssize(nodes);
-    require(node_count_ <= limits::nodes, "the model has more than the limit of {} nodes",
-            limits::nodes);
+    require_node_count(node_count_);
 
     // Every output is declared first, because a node may come before those that it reads.
     NodeProto proto;
@@ -205,9 +230,9 @@ class GraphReader {
   }
 
   void add_node(const NodeProto& proto, Node node, const Scope& scope, Graph& graph) {
-    const auto function = functions_.find({proto.domain, proto.op_type, proto.overload});
-    if (function != functions_.end()) {
-      inline_call(function->second, proto, node, scope, graph);
+    if (Function* function = function_called_by(proto)) {
+      require_node_count(node_count_ + count_inlined_nodes(*function, depth_));
+      inline_call(*function, proto, node, scope, graph);
       return;
     }
     const bool is_constant = proto.domain.empty() && proto.op_type == "Constant";
