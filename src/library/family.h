@@ -1,0 +1,67 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "library/call.h"
+
+/// What the files of the families write their entries with.
+namespace foveal::library {
+
+/// A parameter as a family declares it. Its default is text, so that declarations are constants.
+struct Declared {
+  std::string_view name;
+  Kind kind;
+  /// Values separated by spaces, `required` or `unset`. Of choices, all: the first is the default.
+  std::string_view values;
+};
+
+inline constexpr std::string_view required = "(required)";
+/// Leaving the attribute out has a meaning of its own, which the entry's line of doc gives.
+inline constexpr std::string_view unset = "(unset)";
+
+constexpr Declared integer(std::string_view name, std::string_view fallback) {
+  return {name, Kind::integer, fallback};
+}
+constexpr Declared flag(std::string_view name, bool fallback = false) {
+  return {name, Kind::flag, fallback ? "1" : "0"};
+}
+constexpr Declared number(std::string_view name, std::string_view fallback) {
+  return {name, Kind::number, fallback};
+}
+constexpr Declared choice(std::string_view name, std::string_view choices) {
+  return {name, Kind::choice, choices};
+}
+constexpr Declared element_type(std::string_view name, std::string_view fallback) {
+  return {name, Kind::dtype, fallback};
+}
+constexpr Declared integers(std::string_view name, std::string_view fallback) {
+  return {name, Kind::integers, fallback};
+}
+constexpr Declared numbers(std::string_view name, std::string_view fallback) {
+  return {name, Kind::numbers, fallback};
+}
+constexpr Declared subgraph(std::string_view name) { return {name, Kind::graph, required}; }
+
+/// Takes the entries of one family.
+class Family {
+ public:
+  Family(std::string_view name, std::vector<Entry>& entries) : name_(name), entries_(&entries) {}
+
+  /// `signature` is such as "name(x, bias?, rest...) -> y, mask?flag". A question mark makes an
+  /// input optional, or names the flag that asks for an output; "[]" marks a list of tensors.
+  Entry& add(std::string_view signature, std::initializer_list<Declared> parameters,
+             std::string_view doc, Results (*body)(const Call&));
+
+ private:
+  std::string_view name_;
+  std::vector<Entry>* entries_;
+};
+
+void add_elementwise(Family family);
+void add_movement(Family family);
+void add_control(Family family);
+
+}  // namespace foveal::library

@@ -1,0 +1,157 @@
+#include "library/table.h"
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <unordered_map>
+
+#include "library/family.h"
+
+namespace foveal::library {
+namespace {
+
+struct Table {
+  Table() {
+    add_elementwise({"elementwise", entries});
+    add_movement({"movement", entries});
+    add_control({"control", entries});
+    for (Entry& entry : entries) {
+      std::string& names = attribute_names.emplace_back();
+      for (const Parameter& parameter : entry.parameters) {
+        names.append(names.empty() ? "" : " ").append(parameter.name);
+      }
+      entry.attributes = names;
+      by_name.emplace(entry.name, &entry);
+    }
+  }
+
+  std::vector<Entry> entries;
+  std::deque<std::string> attribute_names;
+  std::unordered_map<std::string_view, const Entry*> by_name;
+};
+
+const Table& table() {
+  static const Table instance;
+  return instance;
+}
+
+using Integers = std::vector<int64_t>;
+using Numbers = std::vector<double>;
+
+std::optional<Attribute> as_numbers(const Attribute& given) {
+  if (const auto* one = std::get_if<int64_t>(&given)) return Numbers{static_cast<double>(*one)};
+  if (const auto* one = std::get_if<double>(&given)) return Numbers{*one};
+  if (const auto* all = std::get_if<Integers>(&given)) return Numbers(all->begin(), all->end());
+  return std::holds_alternative<Numbers>(given) ? std::optional(given) : std::nullopt;
+}
+
+std::optional<Attribute> as_dtype(const Attribute& given) {
+  const auto* number = std::get_if<int64_t>(&given);
+  const auto* name = std::get_if<std::string>(&given);
+  if (number == nullptr && name == nullptr) return {};
+  const auto dtype = name != nullptr ? dtype_from_name(*name) : dtype_from_number(*number);
+  if (!dtype) fail("unknown element type {}", name != nullptr ? *name : std::to_string(*number));
+  return std::string(to_string(*dtype));
+}
+
+/// Nothing if `given` is of another kind.
+std::optional<Attribute> in_form_of(const Parameter& parameter, const Attribute& given) {
+  const auto* integer = std::get_if<int64_t>(&given);
+  const auto only_if = [&](bool fits) { return fits ? std::optional(given) : std::nullopt; };
+  switch (parameter.kind) {
+    case Kind::integer: return only_if(integer != nullptr);
+    case Kind::flag: return only_if(integer != nullptr && (*integer == 0 || *integer == 1));
+    case Kind::number:
+      if (integer != nullptr) return static_cast<double>(*integer);
+      return only_if(std::holds_alternative<double>(given));
+    case Kind::choice: {
+      const auto* text = std::get_if<std::string>(&given);
+      if (text != nullptr && std::ranges::count(parameter.choices, *text) == 0) {
+        std::string all;
+        for (const std::string_view one : parameter.choices) all += fmt::format("'{}', ", one);
+        fail("expected one of {}got '{}'", all, *text);
+      }
+      return only_if(text != nullptr);
+    }
+    case Kind::dtype: return as_dtype(given);
+    case Kind::integers:
+      if (integer != nullptr) return Integers{*integer};
+      return only_if(std::holds_alternative<Integers>(given));
+    case Kind::numbers: return as_numbers(given);
+    case Kind::graph: return only_if(std::holds_alternative<std::shared_ptr<const Graph>>(given));
+  }
+  return {};
+}
+
+Attribute checked(const Parameter& parameter, const Attribute& given) {
+  constexpr std::array expected{"an integer",      "true or false", "a number", "a string",
+                                "an element type", "integers",      "numbers",  "a subgraph"};
+  return concerning(parameter.name, [&] {
+    std::optional<Attribute> value = in_form_of(parameter, given);
+    if (!value) fail("expected {}", expected[static_cast<size_t>(parameter.kind)]);
+    return std::move(*value);
+  });
+}
+
+const Attribute* attribute_of(const Node& node, std::string_view name) {
+  const auto found = std::ranges::find(
+      node.attributes, name, [](const auto& named) { return std::string_view(named.first); });
+  return found != node.attributes.end() ? &found->second : nullptr;
+}
+
+void check_inputs(const Entry& entry, const Node& node) {
+  const bool takes_many = !entry.inputs.empty() && entry.inputs.back().arity == Arity::many;
+  require(takes_many || node.inputs.size() <= entry.inputs.size(),
+          "expected at most {} inputs, got {}", entry.inputs.size(), node.inputs.size());
+  for (size_t i = 0; i < std::max(entry.inputs.size(), node.inputs.size()); ++i) {
+    const Operand& operand = entry.inputs[std::min(i, entry.inputs.size() - 1)];
+    const bool is_given = i < node.inputs.size() && node.inputs[i] != no_symbol;
+    const bool is_needed =
+        operand.arity == Arity::one || (operand.arity == Arity::many && i < node.inputs.size());
+    require(is_given || !is_needed, "input '{}' is missing", operand.name);
+  }
+}
+
+}  // namespace
+
+const Parameter* Entry::parameter(std::string_view parameter_name) const {
+  const auto found = std::ranges::find(parameters, parameter_name, &Parameter::name);
+  return found != parameters.end() ? &*found : nullptr;
+}
+
+std::span<const Entry> entries() { return table().entries; }
+
+const Entry* find(std::string_view name) {
+  const auto found = table().by_name.find(name);
+  return found != table().by_name.end() ? found->second : nullptr;
+}
+
+void complete(const Entry& entry, Node& node) {
+  check_inputs(entry, node);
+  for (const auto& [name, value] : node.attributes) {
+    require(entry.parameter(name) != nullptr, "unknown attribute '{}'", name);
+    require(attribute_of(node, name) == &value, "attribute '{}' is given twice", name);
+  }
+  std::vector<std::pair<std::string, Attribute>> attributes;
+  for (const Parameter& parameter : entry.parameters) {
+    if (const Attribute* given = attribute_of(node, parameter.name)) {
+      attributes.emplace_back(parameter.name, checked(parameter, *given));
+    } else if (parameter.fallback) {
+      attributes.emplace_back(parameter.name, *parameter.fallback);
+    } else {
+      require(!parameter.is_required, "attribute '{}' is missing", parameter.name);
+    }
+  }
+  node.attributes = std::move(attributes);
+}
+
+std::optional<int> output_count(const Entry& entry, const Node& node) {
+  if (entry.outputs.back().arity == Arity::many) {
+    return entry.count_outputs != nullptr ? entry.count_outputs(node) : std::nullopt;
+  }
+  return std::ranges::count_if(entry.outputs, [&](const Operand& output) {
+    return output.arity == Arity::one || std::get<int64_t>(*attribute_of(node, output.flag)) != 0;
+  });
+}
+
+}  // namespace foveal::library
