@@ -6,11 +6,15 @@
 namespace foveal {
 
 Hasher& Hasher::bytes(const void* data, size_t size) {
-  // For short input XXH3 mixes the seed in by exclusive-or, so a value equal to the state could
-  // cancel it. Hashing the pair instead keeps the two apart.
-  const std::array<uint64_t, 2> pair{state_, XXH3_64bits(data, size)};
-  state_ = XXH3_64bits(pair.data(), sizeof pair);
+  add_word(XXH3_64bits(data, size));
   return *this;
+}
+
+[[gnu::flatten]] void Hasher::add_word(uint64_t word) {
+  // For short input XXH3 mixes a seed in by exclusive-or, so a word equal to the state could cancel
+  // it. Hashing the pair keeps the two apart.
+  const std::array<uint64_t, 2> pair{state_, word};
+  state_ = XXH3_64bits(pair.data(), sizeof pair);
 }
 
 void Hasher::add(const Tensor& tensor) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string_view>
 #include <type_traits>
@@ -28,7 +29,10 @@ class Hasher {
   template <class T>
     requires std::is_arithmetic_v<T> || std::is_enum_v<T>
   void add(T value) {
-    bytes(&value, sizeof value);
+    static_assert(sizeof value <= sizeof(uint64_t));
+    uint64_t word = 0;
+    std::memcpy(&word, &value, sizeof value);
+    add_word(word);
   }
   template <class T>
     requires std::has_unique_object_representations_v<T>
@@ -39,6 +43,7 @@ class Hasher {
   void add(const Dims& dims) { bytes(dims.data(), dims.size() * sizeof(int64_t)); }
   void add(const Type& type) { (*this)(type.dtype, type.shape); }
   void add(const Tensor& tensor);
+  void add_word(uint64_t word);
 
   Fingerprint state_ = 0;
 };

@@ -99,18 +99,19 @@ bool Program::should_fold(const Instruction& instruction) const {
   if (instruction.type.dtype == DType::string) return true;
   return instruction.is_constant && instruction.type.size() <= most_folded_elements &&
          std::ranges::all_of(instruction.operands, [this](Id id) {
-           return instructions_[id].as<prim::Constant>() != nullptr &&
-                  instructions_[id].type.size() <= most_folded_elements;
+           return (*this)[id].as<prim::Constant>() != nullptr &&
+                  (*this)[id].type.size() <= most_folded_elements;
          });
 }
 
 Value Program::append(Instruction instruction) {
   require(size() < limits::instructions, "the model lowers to more than the limit of {} steps",
           limits::instructions);
-  const auto [entry, is_new] = by_fingerprint_.try_emplace(instruction.fingerprint, size());
+  const auto [entry, is_new] =
+      storage_->by_fingerprint.try_emplace(instruction.fingerprint, size());
   if (is_new) {
     instruction.origin = origin_;
-    instructions_.push_back(std::move(instruction));
+    storage_->instructions.push_back(std::move(instruction));
   }
   return value(entry->second);
 }
@@ -150,7 +151,7 @@ void Program::set_outputs(std::span<const Value> values) {
 
 Fingerprint Program::fingerprint() const {
   Hasher hash;
-  for (const Id id : outputs_) hash(instructions_[id].fingerprint);
+  for (const Id id : outputs_) hash((*this)[id].fingerprint);
   return hash.result();
 }
 

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <memory_resource>
 #include <optional>
 #include <span>
 #include <unordered_map>
@@ -90,8 +91,8 @@ class Program {
   /// `value` as a value of this program.
   Value capture(Value value);
 
-  Id size() const { return static_cast<Id>(instructions_.size()); }
-  const Instruction& operator[](Id id) const { return instructions_[id]; }
+  Id size() const { return static_cast<Id>(storage_->instructions.size()); }
+  const Instruction& operator[](Id id) const { return storage_->instructions[id]; }
   Value value(Id id) { return {*this, id}; }
   const std::vector<Id>& inputs() const { return inputs_; }
   const std::vector<Id>& outputs() const { return outputs_; }
@@ -115,10 +116,18 @@ class Program {
   DataSource& data_source() const;
   bool should_fold(const Instruction& instruction) const;
 
-  std::deque<Instruction> instructions_;  // A deque keeps references valid as it grows.
+  /// Programs are built and dropped whole, several times for each new shape, so they allocate in
+  /// bulk.
+  struct Storage {
+    std::pmr::monotonic_buffer_resource arena;
+    std::pmr::deque<Instruction> instructions{
+        &arena};  // A deque keeps references valid as it grows.
+    std::pmr::unordered_map<Fingerprint, Id> by_fingerprint{&arena};
+  };
+
+  std::unique_ptr<Storage> storage_ = std::make_unique<Storage>();
   std::vector<Id> inputs_;
   std::vector<Id> outputs_;
-  std::unordered_map<Fingerprint, Id> by_fingerprint_;
 
   Program* parent_ = nullptr;
   int depth_ = 0;

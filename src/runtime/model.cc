@@ -14,7 +14,7 @@ std::unique_ptr<Backend> make_backend(const Module& module, const ModelOptions& 
   require(options.threads >= 0 && options.threads <= limits::threads,
           "expected 1 to {} threads, got {}", limits::threads, options.threads);
   const int threads = options.threads > 0 ? options.threads : default_threads();
-  if (options.device == "cpu") return cpu::make_backend({threads, module.files});
+  if (options.device == "cpu") return cpu::make_backend({threads, module.files, options.cache_dir});
   if (options.device == "reference") return make_reference_backend();
   fail(ErrorCode::unsupported, "there is no device '{}'; expected 'cpu' or 'reference'",
        options.device);

@@ -70,15 +70,25 @@ std::shared_ptr<const Stage> StagedRun::lower(std::span<const Datum> inputs,
   }
 
   const auto stage = std::make_shared<Stage>();
-  std::vector<Id> outputs;
+  std::vector<Value> outputs;
   for (const Item& item : lowering.lower(module_.graph, items, wanted)) {
     stage->results.push_back(map_members<Stage::Result>(item, [&](Value value) {
       if (value.dtype() == DType::string) return Stage::Result{value.type(), value.fetch()};
-      outputs.push_back(value.id());
+      outputs.push_back(value);
       return Stage::Result{value.type(), {}};
     }));
   }
-  compile_and_keep(stage, outputs);
+  if (computed_.empty()) {
+    // Nothing has run yet, so the program need not be cut down.
+    stage->inputs = program.inputs();
+    program.set_outputs(outputs);
+    stage->plan = backend_.compile(std::move(program));
+  } else {
+    std::vector<Id> ids;
+    for (const Value value : outputs) ids.push_back(value.id());
+    compile(*stage, ids);
+  }
+  keep(stage);
   return stage;
 }
 
@@ -89,7 +99,8 @@ Tensor StagedRun::fetch(Id id) {
     stage->guard = id;
     const std::vector<Id> exports = exports_with(id);
     for (const Id value : exports) stage->exports.emplace_back(value, (*program_)[value].type);
-    compile_and_keep(stage, exports);
+    compile(*stage, exports);
+    keep(stage);
     run_to_guard(*stage);
   }
   // A copy, since the caller's memory must not end up in a cached constant.
@@ -119,13 +130,15 @@ std::vector<Id> StagedRun::exports_with(Id guard) const {
   return exports;
 }
 
-void StagedRun::compile_and_keep(const std::shared_ptr<Stage>& stage, std::span<const Id> outputs) {
-  if (!outputs.empty()) {
-    stage->inputs = dependencies(*program_, outputs, [this](Id id) { return is_known(id); });
-    std::erase_if(stage->inputs, [this](Id id) { return !is_known(id); });
-    stage->plan = backend_.compile(extract(*program_, stage->inputs, outputs));
-    stage->plan->prepare();
-  }
+void StagedRun::compile(Stage& stage, std::span<const Id> outputs) const {
+  if (outputs.empty()) return;
+  stage.inputs = dependencies(*program_, outputs, [this](Id id) { return is_known(id); });
+  std::erase_if(stage.inputs, [this](Id id) { return !is_known(id); });
+  stage.plan = backend_.compile(extract(*program_, stage.inputs, outputs));
+}
+
+void StagedRun::keep(const std::shared_ptr<Stage>& stage) {
+  if (stage->plan) stage->plan->prepare();
   // The later stages of a long loop would push out the early ones, which every run needs.
   if (stages_run_ < StageCache::capacity) cache_.insert(key_, stage);
 }

@@ -38,7 +38,8 @@ class StagedRun final : private DataSource {
   std::shared_ptr<const Stage> lower(std::span<const Datum> inputs, std::span<const Symbol> wanted);
   Tensor fetch(Id id) override;
   std::vector<Id> exports_with(Id guard) const;
-  void compile_and_keep(const std::shared_ptr<Stage>& stage, std::span<const Id> outputs);
+  void compile(Stage& stage, std::span<const Id> outputs) const;
+  void keep(const std::shared_ptr<Stage>& stage);
 
   void run_to_guard(const Stage& stage);
   void run_to_end(const Stage& stage, std::span<const Symbol> wanted, std::span<Datum> outputs);

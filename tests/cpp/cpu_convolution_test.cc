@@ -15,7 +15,7 @@ using Values = std::vector<Value>;
 constexpr double winograd_tolerance = 1e-4;
 
 WindowAxis any_axis(Trial& t) {
-  const int64_t size = t.one_of({1, 2, 3, 3, 3, 5, 7});
+  const int64_t size = t.one_of({1, 2, 3, 3, 3, 5, 7, 8});
   return {size, t.one_of({1, 1, 2, 3}), t.one_of({1, 1, 1, 2}), t.between(0, size),
           t.between(0, size)};
 }
@@ -75,7 +75,8 @@ TEST(CpuConvolution, DepthwiseAndNarrowGroups) {
     Window window(t.one_of({1, 2, 2}));
     for (WindowAxis& axis : window) axis = any_axis(t);
     if (t.coin())
-      window.back() = {window[0].size, window[0].stride, 1, t.between(0, 3), t.between(0, 3)};
+      window.back() = {window[0].size, window[0].stride, window[0].dilation, t.between(0, 3),
+                       t.between(0, 3)};
     const int64_t groups = t.between(2, 20);
     const Value x = image_for(t, window, groups * t.one_of({1, 1, 1, 2, 4, 8}), 20);
     return {any_epilogue(t, layer(t, x, window, x.dim(-1) * t.one_of({1, 1, 1, 2}), groups))};

@@ -144,6 +144,32 @@ TEST(CpuRows, ReductionsSoftmaxAndNormalization) {
   });
 }
 
+TEST(CpuRows, AlongOneAxisInAnyType) {
+  check_trials(
+      200,
+      [](Trial& t) -> Values {
+        const auto dtype = static_cast<DType>(t.one_of({1, 1, 2, 3, 6, 7, 11}));
+        Value x = t.input(any_shape(t), dtype);
+        if (is_float(dtype)) x = ops::where(x > 1.7, std::nan(""), ops::round(x * 4));
+        const int64_t axis = t.between(0, x.rank() - 1);
+        const Fn fn = std::array{Fn::add, Fn::min, Fn::max}[t.between(0, 2)];
+        const Value indices = t.constant(Tensor::of<int64_t>({3}, {-1, 0, -1}));
+        const Value updates = t.input(x.shape().with(0, 3), dtype);
+        return {top_k(x, axis, t.coin() ? 1 : t.between(1, std::min<int64_t>(x.dim(axis), 30)),
+                      t.coin()),
+                cumulative(fn, x, axis), reduce(fn, x, {axis, t.between(0, x.rank() - 1)}),
+                scatter(x, indices, updates, t.coin() ? std::optional(fn) : std::nullopt)};
+      },
+      0);
+}
+
+TEST(CpuRows, FourierTransformsOfAnyLength) {
+  check_trials(60, [](Trial& t) -> Values {
+    const int64_t length = t.coin() ? t.between(1, 50) : t.one_of({64, 128, 400, 210});
+    return {fft(t.input({t.between(1, 35), length, 2}), t.coin())};
+  });
+}
+
 TEST(CpuRows, Resampling) {
   check_trials(60, [](Trial& t) -> Values {
     Value x = t.input(any_shape(t));

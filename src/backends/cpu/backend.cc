@@ -8,7 +8,8 @@ namespace {
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(BackendOptions options)
-      : threads_(options.threads), weights_(std::move(options.files), threads_) {}
+      : threads_(options.threads),
+        weights_(std::move(options.files), threads_, options.cache_dir) {}
 
   std::unique_ptr<Plan> compile(Program program) override {
     return std::make_unique<CpuPlan>(std::move(program), PlanOptions{threads_, &weights_});

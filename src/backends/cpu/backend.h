@@ -9,6 +9,7 @@ struct BackendOptions {
   int threads;
   /// The files that the model's constants lie in.
   std::vector<std::shared_ptr<const MappedFile>> files;
+  std::string cache_dir;
 };
 
 std::unique_ptr<Backend> make_backend(BackendOptions options);

@@ -153,11 +153,15 @@ Place Builder::per_channel(Id id, int64_t channels) {
 Place Builder::packed(Id id, const Packing& packing) {
   const Type type{DType::f32, {packing.floats}};
   if (is_weight(id)) {
-    return weight_place(
-        fingerprint_of(program_[id].fingerprint, packing.format), type,
-        [&program = program_, id, packing, store = options_.weights](std::byte* data) {
-          pack_constant(program, id, packing, *store, data);
-        });
+    const Place place =
+        weight_place(fingerprint_of(program_[id].fingerprint, packing.format), type,
+                     [&program = program_, id, packing, store = options_.weights](std::byte* data) {
+                       pack_constant(program, id, packing, *store, data);
+                     });
+    requests_.back().hash_sources = [&program = program_, id, store = options_.weights] {
+      return hash_literals(program, id, *store);
+    };
+    return place;
   }
   const Place source = any(id);
   const Place result = temporary(type);

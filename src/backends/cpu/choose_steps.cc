@@ -1,7 +1,9 @@
 #include "backends/cpu/choose_steps.h"
 
+#include "backends/cpu/steps/along_axis.h"
 #include "backends/cpu/steps/batched.h"
 #include "backends/cpu/steps/convolution.h"
+#include "backends/cpu/steps/fft.h"
 #include "backends/cpu/steps/movement.h"
 #include "backends/cpu/steps/pointwise.h"
 #include "backends/cpu/steps/resize.h"
@@ -38,8 +40,13 @@ void add_group(Builder& builder, const Group& group) {
   if (const auto* result = head.as<prim::Result>()) {
     return builder.define(id, builder.result_of(head.operands[0], result->index));
   }
+  if (head.as<prim::TopK>() != nullptr) return add_top_k(builder, id);
+  if (head.as<prim::Cumulative>() != nullptr) return add_cumulative(builder, id);
+  if (head.as<prim::Reduce>() != nullptr)
+    return head.type.dtype == DType::f32 ? add_reduce(builder, id) : add_typed_reduce(builder, id);
+  if (head.as<prim::Scatter>() != nullptr) return add_scatter(builder, id);
   if (head.type.dtype == DType::f32) {
-    if (head.as<prim::Reduce>() != nullptr) return add_reduce(builder, id);
+    if (head.as<prim::Fft>() != nullptr && try_to_add_fft(builder, id)) return;
     if (head.as<prim::Conv>() != nullptr) return add_convolution(builder, group);
     if (head.as<prim::Dot>() != nullptr) {
       const Id right = head.operands[1];

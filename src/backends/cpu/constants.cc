@@ -69,6 +69,20 @@ void fold_constant(const Program& program, Id id, const WeightStore& store, std:
   store.release(value.base);
 }
 
+Fingerprint hash_literals(const Program& program, Id id, const WeightStore& store) {
+  Hasher hash;
+  for (const Id source : dependencies(program, {{id}})) {
+    if (const auto* literal = program[source].as<prim::Constant>()) {
+      hash(literal->tensor);
+      store.release(literal->tensor);
+    }
+    if (const auto* loop = program[source].as<prim::Loop>()) {
+      for (const Id output : loop->body->outputs()) hash(hash_literals(*loop->body, output, store));
+    }
+  }
+  return hash.result();
+}
+
 void pack_constant(const Program& program, Id id, const Packing& packing, const WeightStore& store,
                    std::byte* target) {
   const Shape& shape = program[id].type.shape;

@@ -9,6 +9,9 @@ namespace foveal::cpu {
 /// Writes the value of constant `id`, dense, to `target`.
 void fold_constant(const Program& program, Id id, const WeightStore& store, std::byte* target);
 
+/// Covers the bytes of the literals behind constant `id`, which its fingerprint only names.
+Fingerprint hash_literals(const Program& program, Id id, const WeightStore& store);
+
 /// Packs constant `id`. Views of a literal, and a scale for each filter, are read through and never
 /// stored.
 void pack_constant(const Program& program, Id id, const Packing& packing, const WeightStore& store,

@@ -55,13 +55,13 @@ bool has_kernel(const Instruction& call) {
 
 bool is_legal(const Program& program, const Instruction& instruction) {
   if (instruction.as<prim::Call>() != nullptr) return has_kernel(instruction);
-  if (instruction.type.dtype != DType::f32) return true;
-  if (const auto* conv = instruction.as<prim::Conv>()) {
-    return conv->window.size() <= 2 && !is_spread(*conv) && !has_multiplier(program, instruction);
+  if (const auto* reduce = instruction.as<prim::Reduce>()) {
+    return are_neighbours(instruction.type.shape, reduce->axes) &&
+           !pools_large_images(program, instruction);
   }
-  const auto* reduce = instruction.as<prim::Reduce>();
-  return reduce == nullptr || (are_neighbours(instruction.type.shape, reduce->axes) &&
-                               !pools_large_images(program, instruction));
+  const auto* conv = instruction.as<prim::Conv>();
+  return conv == nullptr || instruction.type.dtype != DType::f32 ||
+         (conv->window.size() <= 2 && !is_spread(*conv) && !has_multiplier(program, instruction));
 }
 
 /// A sum over the taps of the first spatial axis, which joins the batch.

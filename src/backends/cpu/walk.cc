@@ -5,6 +5,21 @@
 
 namespace foveal::cpu {
 
+namespace {
+
+/// The axes of `layout` that have more than one element, from its longest stride to its shortest.
+Dims storage_order(const Layout& layout) {
+  Dims order;
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    if (layout.shape[axis] != 1) order.push_back(axis);
+  }
+  std::ranges::sort(order, {},
+                    [&](int64_t axis) { return std::pair(-layout.strides[axis], axis); });
+  return order;
+}
+
+}  // namespace
+
 Walk::Walk(std::span<const Layout> layouts) : strides_(layouts.size()) {
   const Shape& shape = layouts.front().shape;
   for (int axis = 0; axis < shape.size(); ++axis) {
@@ -35,14 +50,20 @@ void Walk::move_to_rows(int axis) {
 }
 
 StridedCopy::StridedCopy(const Layout& from, const Layout& to, int64_t element_bytes)
-    : walk_(std::array{from, to}), element_bytes_(element_bytes) {
+    : StridedCopy(from, to, element_bytes, storage_order(to)) {}
+
+StridedCopy::StridedCopy(const Layout& from, const Layout& to, int64_t element_bytes,
+                         const Dims& order)
+    : walk_(std::array{from.transposed(order), to.transposed(order)}),
+      element_bytes_(element_bytes),
+      keeps_order_(std::ranges::is_sorted(order)) {
   const int rows = walk_.shape().size() - 2;
   if (walk_.strides(0).back() <= 2) return;
   // A transpose: the axis that is contiguous in the source must be in the box as well.
   for (int axis = rows; axis >= 0; --axis) {
     if (walk_.strides(0)[axis] != 1 || walk_.shape()[axis] == 1) continue;
     walk_.move_to_rows(axis);
-    keeps_order_ = axis == rows;
+    keeps_order_ &= axis == rows;
     grain_ = walk_.shape().back();
     return;
   }

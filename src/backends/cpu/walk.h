@@ -69,10 +69,12 @@ class StridedCopy {
   }
 
  private:
+  StridedCopy(const Layout& from, const Layout& to, int64_t element_bytes, const Dims& order);
+
   Walk walk_;
   int64_t element_bytes_;
   int64_t grain_ = 1;
-  bool keeps_order_ = true;
+  bool keeps_order_;
 };
 
 }  // namespace foveal::cpu

@@ -3,11 +3,13 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <unordered_map>
 #include <vector>
 
 #include "backends/cpu/kernel.h"
+#include "backends/cpu/weight_cache.h"
 #include "core/mapped_file.h"
 
 namespace foveal::cpu {
@@ -16,6 +18,8 @@ namespace foveal::cpu {
 struct WeightRequest {
   std::shared_ptr<Weight> weight;
   std::function<void(std::byte* data)> fill;
+  /// For a weight that is worth keeping on disk: hashes the constants that it is made from.
+  std::function<Fingerprint()> hash_sources;
 };
 
 /// The folded and packed constants of one model, shared by its plans. Each lives as long as a plan
@@ -24,7 +28,8 @@ class WeightStore {
  public:
   using Files = std::vector<std::shared_ptr<const MappedFile>>;
 
-  WeightStore(Files files, int threads) : files_(std::move(files)), threads_(threads) {}
+  /// With no `cache_dir`, nothing is kept on disk.
+  WeightStore(Files files, int threads, const std::string& cache_dir);
 
   std::shared_ptr<Weight> find_or_add(Fingerprint key, int64_t bytes);
   /// Makes those of the weights that have no data yet, side by side in the order given, so that a
@@ -34,6 +39,11 @@ class WeightStore {
   void release(const Tensor& constant) const;
 
  private:
+  struct Block;
+  void fill_through_cache(const Block& block) const;
+  std::shared_ptr<std::byte> make(const Block& block) const;
+
+  std::optional<WeightCache> cache_;
   Files files_;
   int threads_;
   std::mutex mutex_;

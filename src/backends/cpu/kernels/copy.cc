@@ -155,7 +155,22 @@ void copy_words(const Job& job) {
   copy_elements<4>(job);
 }
 
-void copy_job(const Job& job, int64_t element_bytes) {
+/// Whether each row is a pair of neighbours that can move as one element of twice the size.
+bool moves_pairs(const Job& job, int64_t element_bytes) {
+  const auto is_paired = [](const Box& strides) {
+    return strides.columns == 1 && strides.rows % 2 == 0 && strides.planes % 2 == 0;
+  };
+  return job.extents.columns == 2 && element_bytes <= 8 && is_paired(job.from) && is_paired(job.to);
+}
+
+void copy_job(Job job, int64_t element_bytes) {
+  if (moves_pairs(job, element_bytes)) {
+    job.extents = {1, job.extents.planes, job.extents.rows};
+    for (Box* strides : {&job.from, &job.to})
+      *strides = {0, strides->planes / 2, strides->rows / 2};
+    element_bytes *= 2;
+    if (element_bytes == 4) return copy_elements<4>(job);
+  }
   switch (element_bytes) {
     case 1: return copy_elements<1>(job);
     case 2: return copy_elements<2>(job);

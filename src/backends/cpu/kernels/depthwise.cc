@@ -14,6 +14,30 @@ HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
 namespace {
 
+/// Every `dilation`-th row and column of an image. A dilated window is a plain one on each of
+/// these.
+template <class T>
+struct Grid {
+  Grid(const Image<T>& image, int64_t y, int64_t x, int64_t dilation)
+      : data(image.data),
+        origin((y * image.width + x) * image.stride),
+        height(ceil_div(Range{y, image.height}.size(), dilation)),
+        width(ceil_div(Range{x, image.width}.size(), dilation)),
+        pixel_step(dilation * image.stride),
+        row_step(image.width * pixel_step) {}
+
+  T* row(int64_t y) const { return data + (origin + y * row_step); }
+
+  T* data;
+  int64_t origin, height, width, pixel_step, row_step;
+};
+
+struct Grids {
+  Grid<const float> input;
+  Grid<float> output;
+  int64_t pad_top, pad_left;
+};
+
 /// Walks along `height` output rows for one vector of channels. Each input column is loaded once
 /// and added to the sums of all the windows that are open over it; then the oldest window closes.
 template <int size, int down, int across, int height>
@@ -21,16 +45,17 @@ class Sweep {
  public:
   static constexpr int input_rows = (height - 1) * down + size;
 
-  static void run(const WindowJob& job, int64_t y, const float* zeros) {
-    const int64_t top = y * down - job.vertical.pad_low;
+  static void run(const WindowJob& job, const Grids& grids, int64_t y, const float* zeros) {
+    const int64_t top = y * down - grids.pad_top;
     for (int64_t channel = 0; channel < job.input.channels; channel += lanes) {
       const float* rows[input_rows];
       FOVEAL_UNROLL
       for (int i = 0; i < input_rows; ++i) {
-        rows[i] = top + i >= 0 && top + i < job.input.height ? job.input.pixel(top + i, 0) + channel
-                                                             : zeros;
+        rows[i] = top + i >= 0 && top + i < grids.input.height && grids.input.width > 0
+                      ? grids.input.row(top + i) + channel
+                      : zeros;
       }
-      sweep(job, rows, channel, job.output.pixel(y, 0) + channel);
+      sweep(job, grids, rows, channel, grids.output.row(y) + channel);
     }
   }
 
@@ -38,8 +63,9 @@ class Sweep {
   static constexpr int open = (size + across - 1) / across;
   static constexpr bool holds_weights = size == 3 && registers == 32;
 
-  static HWY_INLINE void sweep(const WindowJob& job, const float* const (&rows)[input_rows],
-                               int64_t channel, float* output) {
+  static HWY_INLINE void sweep(const WindowJob& job, const Grids& grids,
+                               const float* const (&rows)[input_rows], int64_t channel,
+                               float* output) {
     const Part part(job.input.channels - channel);
     const float* weights = job.weights + channel * size * size;
     const Vec bias = job.epilogue.bias != nullptr ? part.load(job.epilogue.bias + channel) : zero();
@@ -53,13 +79,13 @@ class Sweep {
     FOVEAL_UNROLL
     for (int i = 0; i < open * height; ++i) sums[i / height][i % height] = bias;
 
-    const auto width = static_cast<uint64_t>(job.input.width);
-    const int64_t input_step = job.input.stride;
-    const int64_t output_step = job.output.stride;
-    const int64_t output_row = job.output.width * output_step;
-    const int64_t end = job.output.width;
+    const auto width = static_cast<uint64_t>(grids.input.width);
+    const int64_t input_step = grids.input.pixel_step;
+    const int64_t output_step = grids.output.pixel_step;
+    const int64_t output_row = grids.output.row_step;
+    const int64_t end = grids.output.width;
     // Window x closes with its last column, so the first few trips only open windows.
-    int64_t column = size - open * across - job.horizontal.pad_low;
+    int64_t column = size - open * across - grids.pad_left;
     for (int64_t x = 1 - open; x < end; ++x) {
       FOVEAL_UNROLL
       for (int phase = 0; phase < across; ++phase, ++column) {
@@ -102,15 +128,29 @@ void sweep_rows(const WindowJob& job, const float* zeros,
                 std::integer_sequence<int, index...> /*heights*/) {
   static constexpr decltype(&Sweep<size, down, across, 1>::run) sweeps[] = {
       Sweep<size, down, across, index + 1>::run...};
-  int64_t y = job.rows.begin;
-  for (int64_t left = ceil_div(job.rows.size(), sizeof...(index)); left > 0; --left) {
-    const int64_t height = ceil_div(job.rows.end - y, left);
-    sweeps[height - 1](job, y, zeros);
-    if (job.epilogue.has_activation()) {
-      cpu::activate(job.epilogue, job.output.pixel(y, 0), height * job.output.width,
-                    job.output.stride, job.output.channels);
+  const int64_t dilation = job.vertical.dilation;
+  const auto phase_of = [dilation](int64_t at) { return (at % dilation + dilation) % dilation; };
+  for (int64_t first_y = job.rows.begin;
+       first_y < std::min(job.rows.begin + dilation, job.rows.end); ++first_y) {
+    for (int64_t first_x = 0; first_x < std::min(dilation, job.output.width); ++first_x) {
+      const int64_t top = first_y * down - job.vertical.pad_low;
+      const int64_t left = first_x - job.horizontal.pad_low;
+      const Grids grids{{job.input, phase_of(top), phase_of(left), dilation},
+                        {job.output, first_y, first_x, dilation},
+                        (phase_of(top) - top) / dilation,
+                        (phase_of(left) - left) / dilation};
+      const int64_t rows = ceil_div(job.rows.end - first_y, dilation);
+      for (int64_t y = 0, sweeps_left = ceil_div(rows, sizeof...(index)); sweeps_left > 0;
+           --sweeps_left) {
+        const int64_t height = ceil_div(rows - y, sweeps_left);
+        sweeps[height - 1](job, grids, y, zeros);
+        for (const int64_t end = y + height; y < end; ++y) {
+          if (!job.epilogue.has_activation()) continue;
+          cpu::activate(job.epilogue, grids.output.row(y), grids.output.width,
+                        grids.output.pixel_step, job.output.channels);
+        }
+      }
     }
-    y += height;
   }
 }
 
@@ -120,7 +160,7 @@ bool try_shape(const WindowJob& job, float* zeros) {
   if (job.vertical.size != size || job.vertical.stride != down || job.horizontal.stride != across)
     return false;
   if (job.rows.begin * down < job.vertical.pad_low ||
-      (job.rows.end - 1) * down + size > job.input.height + job.vertical.pad_low) {
+      (job.rows.end - 1) * down + job.vertical.span() > job.input.height + job.vertical.pad_low) {
     const Part part(job.input.channels);
     for (int64_t x = 0; x < job.input.width; ++x) part.store(zero(), zeros + x * job.input.stride);
   }
@@ -145,7 +185,8 @@ namespace foveal::cpu {
 bool try_square_depthwise(const WindowJob& job, float* scratch) {
   return job.kind == WindowJob::Kind::convolve && job.group_channels == 1 &&
          job.epilogue.residual == nullptr && job.vertical.size == job.horizontal.size &&
-         job.vertical.dilation == 1 && job.horizontal.dilation == 1 && job.input.stride > 0 &&
+         job.vertical.dilation == job.horizontal.dilation &&
+         (job.vertical.dilation == 1 || job.vertical.stride == 1) && job.input.stride > 0 &&
          job.columns.size() == job.output.width && FOVEAL_DISPATCH(try_shapes)(job, scratch);
 }
 

@@ -148,18 +148,6 @@ void plain_tile(const Panel& panel, const Tile& tile) {
   for (const int64_t offset : panel.run_offsets) {
     int64_t k = offset;
     const int64_t end = offset + panel.run_length;
-    if constexpr (height == 1) {
-      // One row has too few sums to hide the latency of a multiplication.
-      Sums<1, width> more[3] = {};
-      for (; k + 4 <= end; k += 4, weights += 4 * width * lanes) {
-        add_products(rows, k, weights, sums);
-        FOVEAL_UNROLL
-        for (int i = 1; i < 4; ++i)
-          add_products(rows, k + i, weights + i * width * lanes, more[i - 1]);
-      }
-      FOVEAL_UNROLL
-      for (int j = 0; j < width; ++j) sums[0][j] += more[0][0][j] + (more[1][0][j] + more[2][0][j]);
-    }
     for (; k < end; ++k, weights += width * lanes, prefetch += panel.prefetch_step) {
       prefetch_to_l2(prefetch);
       add_products(rows, k, weights, sums);
@@ -371,24 +359,82 @@ void multiply_block(const Product& product, const Block& block) {
   }
 }
 
+/// With one row, each weight is used once and the time goes on reading it, so nothing is paired.
+template <int width>
+HWY_INLINE void row_panel(const Product& product, const float* row, const float* weights,
+                          int64_t column) {
+  constexpr int chains = 4;
+  const MatrixFormat& format = product.format;
+  const float* const rows[] = {row};
+  Sums<1, width> sums[chains] = {};
+  int64_t k = 0;
+  for (; k + chains <= format.depth; k += chains) {
+    FOVEAL_UNROLL
+    for (int i = 0; i < chains; ++i)
+      add_products(rows, k + i, weights + (k + i) * width * lanes, sums[i]);
+  }
+  for (; k < format.depth; ++k) add_products(rows, k, weights + k * width * lanes, sums[0]);
+
+  const Panel panel{.epilogue = product.epilogue.from(0, column)};
+  const Part last(format.columns - column - (width - 1) * lanes);
+  FOVEAL_UNROLL
+  for (int j = 0; j < width; ++j) {
+    Vec sum = (sums[0][0][j] + sums[1][0][j]) + (sums[2][0][j] + sums[3][0][j]);
+    if (format.is_balanced)
+      sum *= load(product.right + format.column_scales() + column + j * lanes);
+    sums[0][0][j] = sum + bias_of<width>(panel, last, j);
+  }
+  store_sums(panel, {.output = product.output + column, .residual = panel.epilogue.residual}, last,
+             sums[0]);
+}
+
+void multiply_row(const Product& product, float* scratch) {
+  const MatrixFormat& format = product.format;
+  const float* row = product.left.data + product.left.run_offsets.front();
+  if (format.is_balanced) {
+    for_each_vector(format.depth, [&](int64_t at, auto part) HWY_ATTR {
+      store(part.load(row + at) * load(product.right + MatrixFormat::depth_scales() + at),
+            scratch + at);
+    });
+    row = scratch;
+  }
+  const int64_t first = product.panels.begin * 2 * lanes;
+  const int64_t end = std::min(product.panels.end * 2 * lanes, format.columns);
+  const float* weights = product.right + format.panel(product.panels.begin);
+  for (int64_t column = first; column < end;
+       column += 2 * lanes, weights += 2 * lanes * format.depth) {
+    end - column > lanes ? row_panel<2>(product, row, weights, column)
+                         : row_panel<1>(product, row, weights, column);
+  }
+  if (product.epilogue.has_activation()) {
+    cpu::activate(product.epilogue.from(0, first), product.output + first, 1, 0, end - first);
+  }
+}
+
 void multiply(const Product& product, float* scratch) {
   const Rows& left = product.left;
   if (left.count <= 0 || product.panels.size() == 0) return;
+  if (left.count == 1 && left.run_offsets.size() == 1) return multiply_row(product, scratch);
   const int64_t most = left.count <= most_tile_rows ? most_tile_rows : block_rows(product.format);
   // Blocks of even size, in whole tiles.
   const int64_t step =
       std::min(most, round_up(ceil_div(left.count, ceil_div(left.count, most)), most_tile_rows));
-  const float* line = left.data;
+  // Lines of one row each are the same as one line.
+  const int64_t line_rows = left.line_rows == 1 ? INT64_MAX : left.line_rows;
+  const int64_t stride = left.line_rows == 1 ? left.line_stride : left.stride;
+  int64_t offset = 0;
   int64_t in_line = 0;
   Block block;
   for (block.first = 0; block.first < left.count; block.first += step) {
     block.count = std::min(step, left.count - block.first);
-    for (int64_t i = 0; i < block.count; ++i, ++in_line) {
-      if (in_line == left.line_rows) {
+    for (int64_t i = 0; i < block.count;) {
+      const int64_t end = i + std::min(block.count - i, line_rows - in_line);
+      in_line += end - i;
+      for (; i < end; ++i, offset += stride) block.rows[i] = left.data + offset;
+      if (in_line == line_rows) {
         in_line = 0;
-        line += left.line_stride;
+        offset += left.line_stride - line_rows * stride;
       }
-      block.rows[i] = line + in_line * left.stride;
     }
     if (product.format.is_balanced) scale_block(product, block, scratch);
     multiply_block(product, block);
@@ -415,6 +461,7 @@ int64_t multiply_scratch_floats(const MatrixFormat& format, int64_t rows) {
 double multiply_cycles(const MatrixFormat& format, int64_t rows) {
   // Two multiplications start each cycle, once a tile has eight sums to spread their latency over.
   const double vectors = static_cast<double>(format.padded_columns() / format.lanes);
+  if (rows == 1) return 1.5 * vectors * static_cast<double>(format.depth) + 100;
   const auto busy_rows = static_cast<double>(std::max<int64_t>(rows, 4));
   const auto depth = static_cast<double>(format.depth);
   const double per_row = format.is_balanced ? vectors * (depth * 0.38 + 3.5) + depth / 5 + 30

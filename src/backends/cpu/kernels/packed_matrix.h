@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 
 #include "backends/cpu/target.h"
@@ -22,10 +23,14 @@ struct MatrixFormat {
   /// Balanced, if this CPU gains by it at this size.
   static MatrixFormat for_weights(int64_t depth, int64_t columns);
 
+  // Kernels call these as they run, so none of them divides.
   int64_t panel_columns() const { return 2 * lanes; }
-  int64_t panels() const { return ceil_div(columns, panel_columns()); }
-  int64_t padded_columns() const { return round_up(columns, lanes); }
-  int64_t padded_depth() const { return round_up(depth, lanes); }
+  int64_t panels() const {
+    return (columns + panel_columns() - 1) >>
+           std::countr_zero(static_cast<uint64_t>(panel_columns()));
+  }
+  int64_t padded_columns() const { return (columns + lanes - 1) & -lanes; }
+  int64_t padded_depth() const { return (depth + lanes - 1) & -lanes; }
   int64_t panel_width(int64_t panel) const {
     return std::min(panel_columns(), padded_columns() - panel * panel_columns());
   }

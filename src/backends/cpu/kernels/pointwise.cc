@@ -53,6 +53,24 @@ void unary_within(const void* const* operands, void* result, int64_t count) {
   });
 }
 
+void power(const void* const* operands, void* result, int64_t count) {
+  static const ScalarLoop plain = scalar_loop(ScalarFn::pow, DType::f32);
+  for_each_vector(count, [&](int64_t at, auto part) HWY_ATTR {
+    const Vec base = part.keep(part.load(operand(operands, 0) + at), splat(1));
+    const Vec exponent = part.load(operand(operands, 1) + at) * hn::Log(floats, base);
+    float* target = static_cast<float*>(result) + at;
+    // The logarithm's rounding error grows with the exponent.
+    const auto is_accurate =
+        hn::And(hn::Abs(exponent) < splat(8), hn::And(base > splat(1e-30F), base < splat(1e30F)));
+    if (hn::AllTrue(floats, is_accurate)) {
+      part.store(exp(exponent), target);
+    } else {
+      plain(std::array<const void*, 2>{operand(operands, 0) + at, operand(operands, 1) + at}.data(),
+            target, std::min(lanes, count - at));
+    }
+  });
+}
+
 /// Runs `body(offset)` on whole vectors, for loops with elements of several sizes. The last vector
 /// overlaps the one before. False if there are too few elements for that.
 template <class Body>
@@ -90,6 +108,9 @@ void select(const void* const* operands, void* result, int64_t count) {
 
 HWY_INLINE Vec neg(Vec x) { return hn::Neg(x); }
 HWY_INLINE Vec abs(Vec x) { return hn::Abs(x); }
+HWY_INLINE Vec sign(Vec x) {
+  return hn::IfThenElse(hn::Abs(x) > zero(), hn::CopySignToAbs(splat(1), x), x);
+}
 HWY_INLINE Vec floor(Vec x) { return hn::Floor(x); }
 HWY_INLINE Vec ceil(Vec x) { return hn::Ceil(x); }
 HWY_INLINE Vec round(Vec x) { return hn::Round(x); }
@@ -99,6 +120,7 @@ HWY_INLINE Vec log1p(Vec x) { return hn::Log1p(floats, x); }
 HWY_INLINE Vec expm1(Vec x) { return hn::Expm1(floats, x); }
 HWY_INLINE Vec sin(Vec x) { return hn::Sin(floats, x); }
 HWY_INLINE Vec cos(Vec x) { return hn::Cos(floats, x); }
+HWY_INLINE Vec tan(Vec x) { return sin(x) / cos(x); }
 HWY_INLINE Vec atan(Vec x) { return hn::Atan(floats, x); }
 HWY_INLINE Vec add(Vec a, Vec b) { return a + b; }
 HWY_INLINE Vec sub(Vec a, Vec b) { return a - b; }
@@ -112,6 +134,7 @@ ScalarLoop float_loop(ScalarFn fn) {
   switch (fn) {
     case Fn::neg: return unary<neg>;
     case Fn::abs: return unary<abs>;
+    case Fn::sign: return unary<sign>;
     case Fn::floor: return unary<floor>;
     case Fn::ceil: return unary<ceil>;
     case Fn::round: return unary<round>;
@@ -128,11 +151,13 @@ ScalarLoop float_loop(ScalarFn fn) {
     case Fn::expm1: return unary_within<Fn::expm1, expm1, -80.0F, 80.0F>;
     case Fn::sin: return unary_within<Fn::sin, sin, -many_turns, many_turns>;
     case Fn::cos: return unary_within<Fn::cos, cos, -many_turns, many_turns>;
+    case Fn::tan: return unary_within<Fn::tan, tan, -many_turns, many_turns>;
     case Fn::atan: return unary_within<Fn::atan, atan, -huge, huge>;
     case Fn::add: return binary<add>;
     case Fn::sub: return binary<sub>;
     case Fn::mul: return binary<mul>;
     case Fn::div: return binary<div>;
+    case Fn::pow: return power;
     case Fn::min: return binary<minimum>;
     case Fn::max: return binary<maximum>;
     case Fn::equal: return compare<Fn::equal>;

@@ -185,6 +185,45 @@ void reduce(ScalarFn fn, const RowsJob& job, bool along_rows) {
   }
 }
 
+/// Integers that are ordered as the floats are, the best highest.
+HWY_INLINE hn::Vec<Ints> rank_of(Vec x, bool largest) {
+  const auto size = hn::BitCast(
+      ints,
+      hn::IfThenElse(hn::IsNaN(x), hn::BitCast(floats, hn::Set(ints, INT32_MAX)), hn::Abs(x)));
+  const auto rank = hn::IfThenElse(hn::RebindMask(ints, x < zero()), hn::Neg(size), size);
+  return largest ? rank : hn::Neg(rank);
+}
+
+void find_best(const float* lines, int64_t extent, int64_t step, int64_t count, bool largest,
+               int64_t* indices) {
+  const auto lowest = hn::Set(ints, INT32_MIN);
+  auto best = lowest;
+  auto where = hn::Zero(ints);
+  const auto offer = [&](hn::Vec<Ints> rank, int64_t index) HWY_ATTR {
+    where = hn::IfThenElse(rank > best, hn::Set(ints, static_cast<int32_t>(index)), where);
+    best = hn::Max(best, rank);
+  };
+  if (step == 1) {
+    for_each_vector(extent, [&](int64_t at, auto part) HWY_ATTR {
+      const Vec rank = hn::BitCast(floats, rank_of(part.load(lines + at), largest));
+      offer(hn::BitCast(ints, part.keep(rank, hn::BitCast(floats, lowest))), at);
+    });
+    const auto is_best = best == hn::MaxOfLanes(ints, best);
+    *indices = hn::GetLane(hn::MinOfLanes(
+        ints, hn::IfThenElse(is_best, where + hn::Iota(ints, 0), hn::Set(ints, INT32_MAX))));
+    return;
+  }
+  for (int64_t line = 0; line < count; line += lanes) {
+    const Part part(count - line);
+    best = lowest;
+    for (int64_t i = 0; i < extent; ++i)
+      offer(rank_of(part.load(lines + i * step + line), largest), i);
+    int32_t found[lanes];
+    hn::StoreU(where, ints, found);
+    std::copy_n(found, std::min(lanes, count - line), indices + line);
+  }
+}
+
 void blend_rows(const RowsJob& rows, const int64_t* indices, const float* weights, int64_t taps) {
   const RowsJob job = rows;
   for (int64_t row = 0; row < job.rows; ++row) {
@@ -230,6 +269,11 @@ void normalize_rows(const RowsJob& job, const NormalizeSettings& settings) {
 
 void reduce_rows(ScalarFn fn, const RowsJob& job) { FOVEAL_DISPATCH(reduce)(fn, job, true); }
 void reduce_columns(ScalarFn fn, const RowsJob& job) { FOVEAL_DISPATCH(reduce)(fn, job, false); }
+
+void find_best(const float* lines, int64_t extent, int64_t step, int64_t count, bool largest,
+               int64_t* indices) {
+  FOVEAL_DISPATCH(find_best)(lines, extent, step, count, largest, indices);
+}
 
 void blend_rows(const RowsJob& job, const int64_t* indices, const float* weights, int64_t taps) {
   FOVEAL_DISPATCH(blend_rows)(job, indices, weights, taps);

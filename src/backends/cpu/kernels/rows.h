@@ -37,6 +37,11 @@ void reduce_rows(ScalarFn fn, const RowsJob& job);
 /// One result for each column.
 void reduce_columns(ScalarFn fn, const RowsJob& job);
 
+/// For each of `count` neighbouring lines of `extent` elements that lie `step` apart, the index of
+/// its first largest or smallest element. NaN counts as the largest.
+void find_best(const float* lines, int64_t extent, int64_t step, int64_t count, bool largest,
+               int64_t* indices);
+
 /// Output row i is the sum over t of weights[i, t] times input row indices[i, t]. With no weights
 /// there is one tap, which is copied.
 void blend_rows(const RowsJob& job, const int64_t* indices, const float* weights, int64_t taps);

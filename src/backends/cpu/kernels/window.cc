@@ -26,12 +26,18 @@ struct Tile {
   int64_t window_rows;
   int64_t first_column;  // Of the input; it may lie in the padding.
   int64_t pixels;
-  uint32_t inside;  // A bit for each column from there on.
+  bool is_inside;  // None of its columns lies in the padding.
 };
 
 /// Bit i says whether column first + i * step is inside the image.
 uint32_t columns_inside(int64_t first, int64_t step, int count, int64_t width) {
   if (first >= 0 && first + (count - 1) * step < width) return ~0U;
+  if (step == 1) {
+    const auto below = [&](int64_t column) {
+      return (1U << std::clamp<int64_t>(column - first, 0, count)) - 1;
+    };
+    return below(width) & ~below(0);
+  }
   uint32_t inside = 0;
   for (int i = 0; i < count; ++i, first += step)
     inside |= (first >= 0 && first < width ? 1U : 0) << i;
@@ -66,13 +72,39 @@ HWY_INLINE void add_row(const float* row, int64_t offset, int64_t step, uint32_t
   }
 }
 
-/// With `taps` = 1 it takes a window of any width, stride and dilation, a column at a time.
+/// A window row, `taps` columns at a time and then singly. With `taps` = 1 it takes any stride and
+/// dilation; otherwise there is no dilation.
+template <Kind kind, bool is_grouped, int taps, int stride>
+HWY_INLINE void add_window_row(const WindowJob& job, const Tile& tile, const float* row,
+                               const Part& part, const float* weights, int64_t member,
+                               Vec (&sums)[tile_pixels], int64_t x = 0) {
+  const WindowAxis& axis = job.horizontal;
+  const int64_t spacing = taps == 1 ? axis.stride : 1;
+  const int64_t step = spacing * job.input.stride;
+  for (; x + taps <= axis.size; x += taps) {
+    const int64_t first = tile.first_column + x * axis.dilation;
+    const int64_t offset = first * job.input.stride;
+    const float* factors = kind == Kind::convolve ? weights + x * lanes : nullptr;
+    if (tile.is_inside) {
+      add_row<kind, is_grouped, taps, stride>(row, offset, step, ~0U, part, factors, member,
+                                              job.group_channels, sums);
+    } else {
+      const uint32_t inside =
+          columns_inside(first, spacing, (tile_pixels - 1) * stride + taps, job.input.width);
+      add_row<kind, is_grouped, taps, stride>(row, offset, step, inside, part, factors, member,
+                                              job.group_channels, sums);
+    }
+  }
+  if constexpr (taps > 1)
+    add_window_row<kind, is_grouped, 1, 1>(job, tile, row, part, weights, member, sums, x);
+}
+
 template <Kind kind, bool is_grouped, int taps, int stride>
 void run_tiles(const WindowJob& job, const Tile& tile, const Epilogue& epilogue, int64_t channels) {
   const int64_t pixel_step = job.input.stride;
   const int64_t row_step = job.vertical.dilation * job.input.width * pixel_step;
   const int64_t group_channels = is_grouped ? job.group_channels : 1;
-  const int64_t columns = taps == 1 ? job.horizontal.size : 1;
+
   const int64_t vector_weights = job.vertical.size * group_channels * job.horizontal.size;
   const int64_t output_step = job.output.stride;
   const int64_t pixels = tile.pixels;
@@ -92,17 +124,8 @@ void run_tiles(const WindowJob& job, const Tile& tile, const Epilogue& epilogue,
     for (int64_t y = 0; y < tile.window_rows; ++y) {
       const float* row = tile.input + y * row_step + channel;
       for (int64_t member = 0; member < group_channels; ++member) {
-        for (int64_t x = 0; x < columns; ++x) {
-          const int64_t first = tile.first_column + x * job.horizontal.dilation;
-          const int64_t spacing = taps == 1 ? job.horizontal.stride : 1;
-          const uint32_t inside = taps == 1 && tile.inside != ~0U
-                                      ? columns_inside(first, spacing, tile_pixels, job.input.width)
-                                      : tile.inside;
-          add_row<kind, is_grouped, taps, stride>(row, first * pixel_step, spacing * pixel_step,
-                                                  inside, part, weights, member, group_channels,
-                                                  sums);
-          if constexpr (kind == Kind::convolve) weights += taps * lanes;
-        }
+        add_window_row<kind, is_grouped, taps, stride>(job, tile, row, part, weights, member, sums);
+        if constexpr (kind == Kind::convolve) weights += job.horizontal.size * lanes;
       }
     }
     FOVEAL_UNROLL
@@ -118,27 +141,26 @@ void run_tiles(const WindowJob& job, const Tile& tile, const Epilogue& epilogue,
 
 using TileKernel = void (*)(const WindowJob&, const Tile&, const Epilogue&, int64_t);
 
-template <Kind kind, bool is_grouped, int taps, int... more_taps>
-std::pair<TileKernel, bool> kernel_among(const WindowAxis& axis) {
-  if (axis.size == taps && axis.dilation == 1 && axis.stride <= 2) {
-    return {axis.stride == 1 ? run_tiles<kind, is_grouped, taps, 1>
-                             : run_tiles<kind, is_grouped, taps, 2>,
-            true};
-  }
-  if constexpr (sizeof...(more_taps) > 0) return kernel_among<kind, is_grouped, more_taps...>(axis);
-  return {run_tiles<kind, is_grouped, 1, 1>, false};
+template <Kind kind, bool is_grouped, int taps>
+TileKernel kernel_for(const WindowAxis& axis) {
+  if (axis.size < taps || axis.dilation > 1 || axis.stride > 2)
+    return run_tiles<kind, is_grouped, 1, 1>;
+  return axis.stride == 1 ? run_tiles<kind, is_grouped, taps, 1>
+                          : run_tiles<kind, is_grouped, taps, 2>;
 }
 
-/// The kernel, and whether it takes a window row whole.
-std::pair<TileKernel, bool> kernel_for(const WindowJob& job) {
-  if (job.kind == Kind::sum) return {run_tiles<Kind::sum, false, 1, 1>, false};
-  if (job.kind == Kind::maximum) return kernel_among<Kind::maximum, false, 2, 3>(job.horizontal);
-  if (job.group_channels > 1) return kernel_among<Kind::convolve, true, 3>(job.horizontal);
-  return kernel_among<Kind::convolve, false, 3, 5, 7>(job.horizontal);
+TileKernel kernel_for(const WindowJob& job) {
+  const WindowAxis& axis = job.horizontal;
+  if (job.kind == Kind::sum) return run_tiles<Kind::sum, false, 1, 1>;
+  if (job.kind == Kind::maximum) return run_tiles<Kind::maximum, false, 1, 1>;
+  if (job.group_channels > 1) return kernel_for<Kind::convolve, true, 3>(axis);
+  return axis.size % 5 <= axis.size % 3 || axis.size > 12
+             ? kernel_for<Kind::convolve, false, 5>(axis)
+             : kernel_for<Kind::convolve, false, 3>(axis);
 }
 
 void slide_window(const WindowJob& job) {
-  const auto [kernel, takes_rows] = kernel_for(job);
+  const TileKernel kernel = kernel_for(job);
   const WindowAxis& down = job.vertical;
   const WindowAxis& across = job.horizontal;
   const int64_t row_weights = job.group_channels * across.size;
@@ -152,8 +174,7 @@ void slide_window(const WindowJob& job) {
   for (int64_t x = job.columns.begin; x < job.columns.end; x += tile_pixels) {
     Tile tile{.first_column = x * across.stride - across.pad_low,
               .pixels = std::min<int64_t>(tile_pixels, job.columns.end - x)};
-    tile.inside = takes_rows ? columns_inside(tile.first_column, 1, span, job.input.width)
-                             : columns_inside(tile.first_column, span - 1, 2, job.input.width);
+    tile.is_inside = tile.first_column >= 0 && tile.first_column + span <= job.input.width;
     for (int64_t channel = 0; channel < job.input.channels; channel += block) {
       const int64_t channels = std::min(block, job.input.channels - channel);
       for (int64_t y = job.rows.begin; y < job.rows.end; ++y) {

@@ -38,16 +38,14 @@ class DirectKernel final : public Kernel {
           round_up(((chunk_lines_ - 1) * g_.down.stride + g_.down.span()) * row_stride_, 16);
     }
     find_runs();
-    traits_ = {
-        .name = g_.taps() == 1 ? "product" : "convolution",
-        .cycles = static_cast<double>(groups) * std::max(multiply_cycles(format, g_.pixels()),
-                                                         static_cast<double>(format.size()) / 12) +
-                  epilogue.cycles(g_.pixels() * g_.filters),
-        .multiply_adds = g_.pixels() * g_.filters * format.depth,
-        .scratch_bytes =
-            (copy_floats_ + multiply_scratch_floats(format, g_.pixels())) * size_of(DType::f32),
-        .takes_bands = true,
-        .reads_around = g_.down != WindowAxis{} || g_.across != WindowAxis{}};
+    traits_ = {.name = g_.taps() == 1 ? "product" : "convolution",
+               .cycles = static_cast<double>(groups) * multiply_cycles(format, g_.pixels()) +
+                         epilogue.cycles(g_.pixels() * g_.filters),
+               .multiply_adds = g_.pixels() * g_.filters * format.depth,
+               .scratch_bytes = (copy_floats_ + multiply_scratch_floats(format, g_.pixels())) *
+                                size_of(DType::f32),
+               .takes_bands = true,
+               .reads_around = g_.down != WindowAxis{} || g_.across != WindowAxis{}};
     size_ = {.lines = g_.lines(),
              .panels = groups * format.panels(),
              .cycles = traits_.cycles,

@@ -1,7 +1,9 @@
 #include "backends/cpu/steps/movement.h"
 
+#include <array>
 #include <cstring>
 
+#include "backends/cpu/kernels/pointwise.h"
 #include "backends/cpu/walk.h"
 
 namespace foveal::cpu {
@@ -90,6 +92,43 @@ class GatherKernel final : public Kernel {
   int64_t outer_, extent_, count_, row_bytes_;
 };
 
+/// Applies updates to an array that holds the operand already. Each thread goes through all the
+/// indices and takes those in its own rows, so repeated ones keep their order.
+class ScatterKernel final : public Kernel {
+ public:
+  ScatterKernel(const Type& x, int64_t count, std::optional<ScalarFn> combiner)
+      : extent_(x.shape[0]),
+        count_(count),
+        row_size_(x.size() / extent_),
+        row_bytes_(x.bytes() / extent_),
+        combine_(combiner ? tuned_loop(*combiner, x.dtype) : nullptr) {
+    traits_ = {.name = "scatter",
+               .cycles = static_cast<double>(count * row_bytes_) / bytes_copied_per_cycle,
+               .splits = row_bytes_ >= 64};
+  }
+
+  void run(const Work& work) const override {
+    const Range rows = work.part(extent_);
+    const auto* indices = work.operand<const int64_t>(0);
+    const std::byte* update = work.operand<std::byte>(1);
+    std::byte* result = work.operand<std::byte>(2);
+    for (int64_t i = 0; i < count_; ++i, update += row_bytes_) {
+      const int64_t row = checked_index(indices[i], extent_);
+      if (row < rows.begin || row >= rows.end) continue;
+      std::byte* target = result + row * row_bytes_;
+      if (combine_ != nullptr) {
+        combine_(std::array<const void*, 2>{target, update}.data(), target, row_size_);
+      } else {
+        std::memcpy(target, update, row_bytes_);
+      }
+    }
+  }
+
+ private:
+  int64_t extent_, count_, row_size_, row_bytes_;
+  ScalarLoop combine_;
+};
+
 }  // namespace
 
 std::unique_ptr<Kernel> make_copy_kernel(const Layout& from, const Layout& to, DType dtype) {
@@ -149,6 +188,17 @@ void add_pad(Builder& builder, Id id) {
     inside = inside.sliced(axis, low, extent, step);
   }
   builder.copy(x, result.with(inside));
+}
+
+void add_scatter(Builder& builder, Id id) {
+  const Instruction& scatter = builder.program()[id];
+  const Place indices = builder.dense(scatter.operands[1]);
+  const Place updates = builder.dense(scatter.operands[2]);
+  const Place result = builder.dense_result(id);
+  builder.copy(builder.any(scatter.operands[0]), result);
+  builder.add(std::make_unique<ScatterKernel>(scatter.type, indices.shape()[0],
+                                              scatter.as<prim::Scatter>()->combiner),
+              {indices, updates}, {result});
 }
 
 void add_gather(Builder& builder, Id id) {

@@ -12,5 +12,6 @@ void add_view(Builder& builder, Id id);
 void add_concat(Builder& builder, Id id);
 void add_pad(Builder& builder, Id id);
 void add_gather(Builder& builder, Id id);
+void add_scatter(Builder& builder, Id id);
 
 }  // namespace foveal::cpu
