@@ -13,9 +13,10 @@ import pytest
 from hypothesis import HealthCheck, given, note, settings
 from hypothesis import strategies as st
 from onnx_cases import assert_same, load
-from random_graphs import CHANNELS, IMAGE_LAYERS, MOVING_LAYERS, SEQUENCE_LAYERS, Graph
+from random_graphs import Graph
+from random_layers import CHANNELS, IMAGE_LAYERS, MOVING_LAYERS, SEQUENCE_LAYERS
 
-EXAMPLES = int(os.environ.get("FOVEAL_RANDOM_GRAPHS", "120"))
+EXAMPLES = int(os.environ.get("FOVEAL_RANDOM_GRAPHS", "150"))
 
 
 def on_random_graphs(share=1):
@@ -63,7 +64,7 @@ def check(g, shape, layers, depth, threads, devices=("reference", "cpu")):
 
 @on_random_graphs(2)
 def test_convolutional_networks(random, depth, threads):
-    g = Graph(random, most_elements=40_000)
+    g = Graph(random, most_elements=60_000)
     rank = g.pick(2, 2, 2, 2, 1, 3)
     extents = [g.between(1, {1: 70, 2: 20, 3: 6}[rank]) for _ in range(rank)]
     check(g, [g.pick(1, 1, 2, 3), g.pick(*CHANNELS), *extents], IMAGE_LAYERS, depth, threads)
