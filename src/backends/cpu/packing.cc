@@ -43,6 +43,28 @@ void read_filters(const WeightView& weights, int64_t first, int64_t count, int64
   }
 }
 
+/// Weaves each two rows of the last panel together, if it is to be folded.
+void fold_last_panel(const MatrixFormat& format, float* matrix) {
+  const int64_t panel = format.panels() - 1;
+  if (!format.folds(panel)) return;
+  const int64_t width = format.panel_width(panel);
+  const int64_t kept = round_up(format.columns - panel * format.panel_columns(), format.lanes / 2);
+  float* rows = matrix + format.panel(panel);
+  std::array<float, 2 * most_panel_columns> two{};
+  for (int64_t k = 0; k < format.depth; k += 2) {
+    std::copy_n(rows + k * width, 2 * width, two.data());
+    for (int64_t j = 0; j < kept; ++j) {
+      rows[k * kept + 2 * j] = two[j];
+      rows[k * kept + 2 * j + 1] = two[width + j];
+    }
+  }
+}
+
+void finish(const MatrixFormat& format, float* matrix) {
+  if (format.is_balanced) balance(format, matrix);
+  fold_last_panel(format, matrix);
+}
+
 int64_t filters_in(const MatrixFormat& format, int64_t panel) {
   return std::min(format.panel_columns(), format.columns - panel * format.panel_columns());
 }
@@ -57,10 +79,10 @@ Packing matrix_packing(const MatrixFormat& format, int64_t groups) {
                      filters_in(format, panel), format.panel_width(panel),
                      packed + format.panel(panel), scratch);
       }
-      if (format.is_balanced) balance(format, packed);
+      finish(format, packed);
     }
   };
-  return {fingerprint_of("matrix", format.is_balanced, groups), groups * format.size(),
+  return {fingerprint_of("matrix", format.is_balanced, format.may_fold, groups), groups * format.size(),
           format.depth * format.panel_columns(), fill};
 }
 
@@ -75,10 +97,9 @@ Packing winograd_packing(const MatrixFormat& format, int size) {
       winograd_weights(size, scratch, format.depth * width, packed + format.panel(panel),
                        format.size());
     }
-    for (int point = 0; format.is_balanced && point < points; ++point)
-      balance(format, packed + point * format.size());
+    for (int point = 0; point < points; ++point) finish(format, packed + point * format.size());
   };
-  return {fingerprint_of("winograd", format.is_balanced, size), points * format.size(),
+  return {fingerprint_of("winograd", format.is_balanced, format.may_fold, size), points * format.size(),
           2 * panel_floats, fill};
 }
 

@@ -5,6 +5,8 @@
 #include <limits>
 #include <vector>
 
+#include "backends/cpu/kernels/multiply.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/packed_matrix.cc"
 #include <hwy/foreach_target.h>
@@ -125,12 +127,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace foveal::cpu {
 
-MatrixFormat MatrixFormat::for_weights(int64_t depth, int64_t columns) {
-  // Cycles for each row on the left: pairing saves a quarter of the products, and pays for scaling
-  // the row and its sums.
-  const int64_t saved = depth * columns / 128;
-  const int64_t paid = depth / 5 + columns / 10 + 30;
-  return {depth, columns, target().has_spare_adders && saved > paid};
+MatrixFormat MatrixFormat::for_weights(int64_t depth, int64_t columns, int64_t channels) {
+  MatrixFormat plain{depth, columns};
+  plain.may_fold = plain.lanes == 16 && channels % 2 == 0 && (columns - 1) % 32 < 24;
+  const MatrixFormat balanced{depth, columns, true};
+  // The same for any number of rows, so that one packing serves every shape.
+  constexpr int64_t rows = 100;
+  return target().has_spare_adders && multiply_cycles(balanced, rows) < multiply_cycles(plain, rows) ? balanced : plain;
 }
 
 void balance(const MatrixFormat& format, float* matrix) {

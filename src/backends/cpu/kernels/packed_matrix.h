@@ -14,14 +14,18 @@ namespace foveal::cpu {
 ///
 /// A *balanced* matrix is ready for paired products, which multiply.h explains. Its rows and
 /// columns are scaled to about unit size, and a header before the panels holds what undoes that.
+///
+/// In a *folded* last panel each two rows are woven into one, so that 8 or 24 columns fill whole
+/// vectors of 16. That needs a left-hand side whose runs have even lengths.
 struct MatrixFormat {
   int64_t depth = 0;
   int64_t columns = 0;
   bool is_balanced = false;
+bool may_fold = false;
   int64_t lanes = target().lanes;
 
-  /// Balanced, if this CPU gains by it at this size.
-  static MatrixFormat for_weights(int64_t depth, int64_t columns);
+  /// The quickest on this CPU, for a left-hand side whose runs are multiples of `channels` long.
+static MatrixFormat for_weights(int64_t depth, int64_t columns, int64_t channels);
 
   // Kernels call these as they run, so none of them divides.
   int64_t panel_columns() const { return 2 * lanes; }
@@ -35,7 +39,9 @@ struct MatrixFormat {
     return std::min(panel_columns(), padded_columns() - panel * panel_columns());
   }
 
-  // Offsets in floats.
+  bool folds(int64_t panel) const { return may_fold && columns - panel * panel_columns() <= lanes * 3 / 2; }
+
+// Offsets in floats.
   /// For each row, what to multiply the left-hand side's column by.
   static int64_t depth_scales() { return 0; }
   /// For each column, what to multiply its sums by.

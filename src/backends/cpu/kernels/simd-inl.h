@@ -124,6 +124,16 @@ HWY_INLINE Vec at_most(Vec x, Vec bound) {
   return HWY_ARCH_X86 ? hn::Min(bound, x) : hn::IfThenElse(x > bound, bound, x);
 }
 
+/// sum += a * b, with all three in registers and the sum staying in its own. Left to itself in a
+/// loop that is short of registers, GCC shuffles and spills them.
+HWY_INLINE void accumulate(Vec& sum, Vec a, Vec b) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  asm("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+#else
+  sum = hn::MulAdd(a, b, sum);
+#endif
+}
+
 /// x * 2^floor(n).
 HWY_INLINE Vec times_power_of_two(Vec x, Vec n) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
@@ -160,13 +170,13 @@ HWY_INLINE Vec previous_lanes(Vec before, Vec x) {
 #endif
 }
 
+/// The sum of each two neighbouring lanes, first of `low` and then of `high`.
+HWY_INLINE Vec sums_of_neighbours(Vec low, Vec high) { return hn::ConcatEven(floats, high, low) + hn::ConcatOdd(floats, high, low); }
+
 /// Lanes 0 to 3 are the sums of the lanes of the four vectors.
 HWY_INLINE Vec sums_of(const Vec (&x)[4]) {
-  const auto halve = [](Vec low, Vec high) HWY_ATTR {
-    return hn::ConcatEven(floats, high, low) + hn::ConcatOdd(floats, high, low);
-  };
-  Vec sums = halve(halve(x[0], x[1]), halve(x[2], x[3]));
-  for (int64_t left = lanes / 4; left > 1; left /= 2) sums = halve(sums, sums);
+  Vec sums = sums_of_neighbours(sums_of_neighbours(x[0], x[1]), sums_of_neighbours(x[2], x[3]));
+  for (int64_t left = lanes / 4; left > 1; left /= 2) sums = sums_of_neighbours(sums, sums);
   return sums;
 }
 

@@ -180,7 +180,7 @@ void add_direct_convolution(Builder& builder, const Group& group, const Geometry
   const int64_t depth = geometry.taps() * geometry.channels / groups;
   const int64_t columns = geometry.filters / groups;
   const MatrixFormat format = builder.is_weight(operands[1])
-                                  ? MatrixFormat::for_weights(depth, columns)
+                                  ? MatrixFormat::for_weights(depth, columns, geometry.channels / groups)
                                   : MatrixFormat{depth, columns};
 
   Place input = builder.any(operands[0]);
@@ -196,7 +196,7 @@ void add_direct_convolution(Builder& builder, const Group& group, const Geometry
 
 double direct_cycles(const Geometry& geometry) {
   const auto format =
-      MatrixFormat::for_weights(geometry.taps() * geometry.channels, geometry.filters);
+      MatrixFormat::for_weights(geometry.taps() * geometry.channels, geometry.filters, geometry.channels);
   return cycles_with_weights(multiply_cycles(format, geometry.pixels()), format.size());
 }
 

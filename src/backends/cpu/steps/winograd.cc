@@ -13,7 +13,7 @@ struct Tiling {
         down(ceil_div(geometry.out_height, size)),
         across(ceil_div(geometry.out_width, size)),
         tiles(geometry.batch * down * across),
-        format(MatrixFormat::for_weights(geometry.channels, geometry.filters)) {
+        format(MatrixFormat::for_weights(geometry.channels, geometry.filters, geometry.channels)) {
     // As many tiles as leave their points in L2, but enough to be worth streaming the weights for.
     const int64_t tile_bytes =
         points * (format.padded_depth() + format.padded_columns()) * size_of(DType::f32);
