@@ -1,5 +1,7 @@
 #include "ops/normalization.h"
 
+#include <algorithm>
+
 #include "ops/composites.h"
 #include "ops/elementwise.h"
 #include "ops/movement.h"
@@ -71,7 +73,9 @@ Value local_response_norm(Value x, int64_t size, double bias, double alpha, doub
   const Value wide = widen(x);
   const Value squares = reshape(wide * wide, {x.shape().with(-1, 1).product(), x.dim(-1), 1});
   require(size > 0, "expected a positive size, got {}", size);
-  const Window neighbours{{.size = size, .pad_low = (size - 1) / 2, .pad_high = size / 2}};
+  const int64_t below = std::min((size - 1) / 2, x.dim(-1));
+  const int64_t above = std::min(size / 2, x.dim(-1));
+  const Window neighbours{{.size = below + 1 + above, .pad_low = below, .pad_high = above}};
   const Value sums = reshape(pool(ScalarFn::add, squares, neighbours), x.shape());
   return cast(wide * exp(log(sums * alpha + bias) * -beta), x.dtype());
 }

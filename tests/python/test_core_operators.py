@@ -173,6 +173,10 @@ LIKE_NUMPY = [
         case("LRN", 13, f32([[1], [2], [3]]), size=2, alpha=2.0, beta=1.0),
         f32([[1 / 6], [1 / 7], [0.3]]),
     ),
+    (
+        case("LRN", 13, X, size=2**40, alpha=2.0**40, beta=1.0),
+        X / (1 + np.square(X).sum(1, keepdims=True)),
+    ),
     (case("OneHot", 9, i64(-1, 1), i64(2), f32(0, 1)), f32([0, 0], [0, 1])),
     (case("PRelu", 6, X, normal(3)), np.where(X < 0, X * normal(3)[:, None], X)),
     (case("Pad", 1, TIES, paddings=[0, 1, 1, 0]), np.pad(TIES, ((0, 1), (1, 0)))),
