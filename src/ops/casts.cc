@@ -19,9 +19,8 @@ std::string format_number(T number) {
 
 template <class T>
 bool parse(std::string_view text, T& number) {
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  return error == std::errc() && stop == end;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && stop == text.data() + text.size();
 }
 
 /// Integers are parsed as such where they can be, since a double does not hold them all.

@@ -67,9 +67,9 @@ Tensor from_integers(const Type& type, std::span<const int64_t> integers) {
 
 size_t parse_size(std::string_view key, std::string_view text) {
   size_t size = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, size);
-  require(error == std::errc() && stop == end, "the {} of its external data is '{}'", key, text);
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), size);
+  require(error == std::errc() && stop == text.data() + text.size(),
+          "the {} of its external data is '{}'", key, text);
   return size;
 }
 
