@@ -22,27 +22,27 @@ struct ImageArguments {
 
 struct Arguments {
   std::string model;
-  int threads = 0;
   std::string device = "cpu";
   std::string precision = "f32";
   std::string cache_dir;
   std::vector<std::string> inputs;
   std::vector<std::string> shapes;
   ImageArguments image;
+  int threads = 0;
   bool as_json = false;
 
   // run
   std::string labels;
-  int top = 5;
   std::vector<std::string> outputs;
-  bool all_tensors = false;
   std::string output_dir;
+  int top = 5;
+  bool all_tensors = false;
   bool check_finite = false;
 
   // bench
   int runs = 0;
-  double seconds = 2;
   bool profile = false;
+  double seconds = 2;
   std::string trace;
 };
 

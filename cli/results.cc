@@ -30,7 +30,7 @@ std::vector<RankedClass> top_classes(const Value& scores, size_t count) {
     classes.push_back({classes.size(), score, weight});
     total += weight;
   }
-  std::ranges::stable_sort(classes, std::greater(), &RankedClass::score);
+  std::ranges::sort(classes, {}, [](const RankedClass& c) { return std::pair(-c.score, c.index); });
   classes.resize(std::min(count, classes.size()));
   for (RankedClass& ranked : classes) ranked.probability /= total;
   return classes;
@@ -50,7 +50,7 @@ std::string safe_file_name(std::string_view text) {
 
 std::filesystem::path save(const Value& value, const std::filesystem::path& folder,
                            std::string_view name) {
-  const std::filesystem::path stem = folder / safe_file_name(name);
+  std::filesystem::path stem = folder / safe_file_name(name);
   if (value.kind() == FOVEAL_SEQUENCE) {
     std::filesystem::create_directories(stem);
     for (size_t i = 0; i < value.length(); ++i) save(value.at(i), stem, std::to_string(i));

@@ -40,6 +40,10 @@ foveal_dtype dtype_of(PyArrayObject* array) {
   return dtype;
 }
 
+bool is_list(nb::handle object) {
+  return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
+}
+
 nb::object any_array(nb::handle object, PyArray_Descr* descr = nullptr, int requirements = 0) {
   return checked(PyArray_FromAny(object.ptr(), descr, 0, 0, requirements, nullptr));
 }
@@ -51,8 +55,7 @@ nb::object to_array(nb::handle object, foveal_dtype expected) {
   if (PyArray_Check(raw)) return nb::borrow(object);
   if (expected == FOVEAL_STRING) return any_array(object, new_descr(expected));
   nb::object array = any_array(object);
-  const bool is_plain =
-      PyList_Check(raw) || PyTuple_Check(raw) || PyLong_Check(raw) || PyFloat_CheckExact(raw);
+  const bool is_plain = is_list(object) || PyLong_Check(raw) || PyFloat_CheckExact(raw);
   if (!is_plain || expected == FOVEAL_UNKNOWN_DTYPE) return array;
   auto* target = reinterpret_cast<PyArray_Descr*>(numpy_dtype(expected).ptr());
   const bool fits =
@@ -82,9 +85,7 @@ Value tensor_from(nb::handle object, foveal_dtype expected, std::vector<nb::obje
 
 Value value_from(nb::handle object, const foveal_port& port, std::vector<nb::object>& owners) {
   if (object.is_none()) return {};
-  if (!port.is_sequence || !(PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()))) {
-    return tensor_from(object, port.dtype, owners);
-  }
+  if (!port.is_sequence || !is_list(object)) return tensor_from(object, port.dtype, owners);
   std::vector<Value> tensors;
   for (const nb::handle item : object) tensors.push_back(tensor_from(item, port.dtype, owners));
   return Value::sequence_of(tensors);

@@ -30,7 +30,7 @@ Object checked(PyObject* result) {
 // Text in a model need not be UTF-8, so stray bytes make the round trip as surrogates.
 
 inline nb::str to_str(std::string_view text) {
-  return checked<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
+  return checked<nb::str>(PyUnicode_DecodeUTF8(text.data(), text.size(), "surrogateescape"));
 }
 
 /// Takes `str` or `bytes`.

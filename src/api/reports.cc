@@ -17,7 +17,9 @@ using Json = nlohmann::ordered_json;
 char* new_report(const Json& json) {
   // Names in a model need not be UTF-8.
   const std::string text = json.dump(-1, ' ', false, Json::error_handler_t::replace);
-  return std::strcpy(new char[text.size() + 1], text.c_str());
+  char* report = new char[text.size() + 1]{};
+  std::ranges::copy(text, report);
+  return report;
 }
 
 Json or_null(std::optional<int64_t> number) { return number ? Json(*number) : Json(); }

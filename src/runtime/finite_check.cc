@@ -31,12 +31,12 @@ std::vector<bool> needed_for(const Module& module, std::span<const Symbol> wante
     }
   };
   mark(wanted);
-  for (auto node = module.graph.nodes.rbegin(); node != module.graph.nodes.rend(); ++node) {
-    if (std::ranges::any_of(node->outputs, [&](Symbol s) { return s != no_symbol && needed[s]; })) {
-      mark(node->inputs);
-      mark(node->captures);
+  std::for_each(module.graph.nodes.rbegin(), module.graph.nodes.rend(), [&](const Node& node) {
+    if (std::ranges::any_of(node.outputs, [&](Symbol s) { return s != no_symbol && needed[s]; })) {
+      mark(node.inputs);
+      mark(node.captures);
     }
-  }
+  });
   return needed;
 }
 

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -13,9 +15,10 @@ std::atomic<int64_t> allocations = 0;
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 
-// A sanitizer owns the allocator, and calls this.
+// A sanitizer owns the allocator, and calls this. It also allocates for itself when a worker thread
+// starts, which may be at any time, so only the main thread counts.
 extern "C" void __sanitizer_malloc_hook(const volatile void* /*block*/, size_t /*size*/) {
-  ++allocations;
+  if (gettid() == getpid()) ++allocations;
 }
 
 #else
