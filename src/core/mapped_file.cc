@@ -39,7 +39,7 @@ MappedFile::MappedFile(std::string path) : path_(std::move(path)) {
 }
 
 void MappedFile::read_whole() {
-  data_ = allocate_pages(static_cast<int64_t>(size_));
+  data_ = allocate(static_cast<int64_t>(size_));
   for (size_t done = 0; done < size_;) {
     const ssize_t count = read(file_.number, data_.get() + done, size_ - done);
     if (count < 0 && errno != EINTR) fail_with_errno();

@@ -27,7 +27,7 @@ std::shared_ptr<std::byte> allocate(int64_t bytes) {
 
 std::shared_ptr<std::byte> allocate_pages(int64_t bytes) {
   // Below this, a huge page would be mostly waste.
-  constexpr int64_t least_use = huge_page_bytes / 2;
+  constexpr int64_t least_use = huge_page_bytes * 3 / 4;
   if (bytes < least_use) return allocate(bytes);
 
   size_t space = round_up(bytes, huge_page_bytes) + huge_page_bytes;
@@ -36,7 +36,8 @@ std::shared_ptr<std::byte> allocate_pages(int64_t bytes) {
   const auto unmap = [mapping, space](std::byte*) { munmap(mapping, space); };
   void* data = mapping;
   std::align(huge_page_bytes, bytes, data, space);
-  madvise(data, (bytes + least_use) / huge_page_bytes * huge_page_bytes, MADV_HUGEPAGE);
+  madvise(data, (bytes + huge_page_bytes - least_use) / huge_page_bytes * huge_page_bytes,
+          MADV_HUGEPAGE);
   return {static_cast<std::byte*>(data), unmap};
 }
 

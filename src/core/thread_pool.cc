@@ -20,7 +20,7 @@ namespace foveal {
 namespace {
 
 /// Long enough to bridge the serial steps of a run, short enough to cost nothing between runs.
-constexpr std::chrono::microseconds spin_time{300};
+constexpr std::chrono::microseconds spin_time{150};
 /// A worker that has not started its share after this is asleep or has no core.
 constexpr std::chrono::microseconds patience{3};
 

@@ -115,6 +115,19 @@ TEST(CpuConvolution, Winograd) {
   EXPECT_NE(kernels.find("winograd 4x4"), std::string::npos);
 }
 
+TEST(CpuConvolution, WinogradAlongOneAxis) {
+  const std::string kernels = check_trials(
+      9,
+      [](Trial& t) -> Values {
+        Window window{{3, 1, 1, t.between(0, 2), t.between(0, 2)}};
+        if (t.coin()) window.emplace_back();
+        const Value x = image_for(t, window, t.between(60, 80), window.size() == 1 ? 200 : 14);
+        return {any_epilogue(t, layer(t, x, window, t.between(60, 80)))};
+      },
+      winograd_tolerance);
+  EXPECT_NE(kernels.find("winograd 4x1"), std::string::npos);
+}
+
 TEST(CpuConvolution, WeightsThatAreInputs) {
   check_trials(20, [](Trial& t) -> Values {
     const Window window{any_axis(t), any_axis(t)};
@@ -129,7 +142,8 @@ TEST(CpuConvolution, Pools) {
     Window window(t.between(1, 3));
     for (WindowAxis& axis : window) axis = window.size() < 3 ? any_axis(t) : same(2, 2);
     const Value x = image_for(t, window, t.between(1, 20), window.size() < 3 ? 20 : 3);
-    return {ops::pool(t.coin() ? ScalarFn::add : ScalarFn::max, x, window)};
+    return {ops::pool(t.coin() ? ScalarFn::add : ScalarFn::max,
+                      ops::where(x > 1.7, std::nan(""), x), window)};
   });
 }
 

@@ -58,7 +58,11 @@ class Estimate {
   }
 
   int most_threads(int available) const {
-    if (!steps_.steps[range_.begin].kernel->traits().splits) return 1;
+    for (const Step& step : steps_.in(range_)) {
+      if (!step.kernel->traits().splits ||
+          (flow_ != nullptr && !step.kernel->splits_by_rows(available)))
+        return 1;
+    }
     const double worthwhile = (cycles_ + input_bytes_ * shared_byte_cycles) / least_share;
     return static_cast<int>(std::clamp<double>(worthwhile, 1, available));
   }

@@ -81,6 +81,8 @@ class Kernel {
   virtual void run(const Work& work) const = 0;
   virtual void prepare() {}
 
+  /// Whether this many threads do best to divide the output's rows, as they must in a chain.
+  virtual bool splits_by_rows(int /*threads*/) const { return true; }
   virtual Range rows_read(Range rows) const { return rows; }
   /// The first row from `row` on at which a band may start.
   virtual int64_t band_start(int64_t row) const { return row; }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
-#include "backends/cpu/kernels/winograd.h"
 #include "backends/cpu/walk.h"
 
 namespace foveal::cpu {
@@ -60,6 +60,15 @@ void fold_last_panel(const MatrixFormat& format, float* matrix) {
   }
 }
 
+/// Spreads the rows of a panel out, with a row of zeros after each `run` of them.
+void pad_runs(float* rows, int64_t width, int64_t run, int64_t runs) {
+  for (int64_t i = runs - 1; i >= 0; --i) {
+    float* end = rows + (i * (run + 1) + run) * width;
+    std::memmove(end - run * width, rows + i * run * width, run * width * sizeof(float));
+    std::fill_n(end, width, 0);
+  }
+}
+
 void finish(const MatrixFormat& format, float* matrix) {
   if (format.is_balanced) balance(format, matrix);
   fold_last_panel(format, matrix);
@@ -78,29 +87,32 @@ Packing matrix_packing(const MatrixFormat& format, int64_t groups) {
         read_filters(weights, group * format.columns + panel * format.panel_columns(),
                      filters_in(format, panel), format.panel_width(panel),
                      packed + format.panel(panel), scratch);
+        const int64_t rows = weights.layout.shape.product() / weights.layout.shape.back();
+        if (const int64_t runs = format.depth - rows; runs > 0)
+          pad_runs(packed + format.panel(panel), format.panel_width(panel), rows / runs, runs);
       }
       finish(format, packed);
     }
   };
-  return {fingerprint_of("matrix", format.is_balanced, format.may_fold, groups), groups * format.size(),
-          format.depth * format.panel_columns(), fill};
+  return {fingerprint_of("matrix", format.is_balanced, format.may_fold, format.depth, groups),
+          groups * format.size(), format.depth * format.panel_columns(), fill};
 }
 
-Packing winograd_packing(const MatrixFormat& format, int size) {
-  const int points = (size + 2) * (size + 2);
-  const int64_t panel_floats = 9 * format.depth * format.panel_columns();
+Packing winograd_packing(const MatrixFormat& format, WinogradShape shape) {
+  const int points = shape.points();
+  const int64_t panel_floats = shape.taps() * format.depth * format.panel_columns();
   const auto fill = [=](const WeightView& weights, float* packed, float* scratch) {
     for (int64_t panel = 0; panel < format.panels(); ++panel) {
       const int64_t width = format.panel_width(panel);
       read_filters(weights, panel * format.panel_columns(), filters_in(format, panel), width,
                    scratch, scratch + panel_floats);
-      winograd_weights(size, scratch, format.depth * width, packed + format.panel(panel),
-                       format.size());
+      winograd_transforms(shape).weights(scratch, format.depth * width,
+                                         packed + format.panel(panel), format.size());
     }
     for (int point = 0; point < points; ++point) finish(format, packed + point * format.size());
   };
-  return {fingerprint_of("winograd", format.is_balanced, format.may_fold, size), points * format.size(),
-          2 * panel_floats, fill};
+  return {fingerprint_of("winograd", format.is_balanced, format.may_fold, points),
+          points * format.size(), 2 * panel_floats, fill};
 }
 
 Packing window_packing(const Shape& shape) {

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "backends/cpu/kernels/packed_matrix.h"
+#include "backends/cpu/kernels/winograd.h"
 #include "core/hash.h"
 #include "ir/layout.h"
 
@@ -23,11 +24,12 @@ struct Packing {
   std::function<void(const WeightView& weights, float* packed, float* scratch)> fill;
 };
 
-/// One matrix for each of `groups` runs of filters, with taps and channels as its rows.
+/// One matrix for each of `groups` runs of filters, with taps and channels as its rows. If the
+/// format has n rows more than those, they are cut into n runs and each is followed by zeros.
 Packing matrix_packing(const MatrixFormat& format, int64_t groups);
 
-/// One matrix for each point of Winograd's F(size x size, 3 x 3).
-Packing winograd_packing(const MatrixFormat& format, int size);
+/// One matrix for each point of a Winograd tile.
+Packing winograd_packing(const MatrixFormat& format, WinogradShape shape);
 
 /// As `WindowJob` wants them, from [rows, columns, channels in a group, filters].
 Packing window_packing(const Shape& shape);

@@ -104,7 +104,7 @@ class Sweep {
                 holds_weights ? held[holds_weights ? tap : 0] : load(weights + tap * lanes);
             FOVEAL_UNROLL
             for (int i = 0; i < height; ++i)
-              sums[window][i] = hn::MulAdd(pixels[i * down + tap_y], weight, sums[window][i]);
+              accumulate(sums[window][i], pixels[i * down + tap_y], weight);
           }
         }
       }

@@ -133,7 +133,11 @@ MatrixFormat MatrixFormat::for_weights(int64_t depth, int64_t columns, int64_t c
   const MatrixFormat balanced{depth, columns, true};
   // The same for any number of rows, so that one packing serves every shape.
   constexpr int64_t rows = 100;
-  return target().has_spare_adders && multiply_cycles(balanced, rows) < multiply_cycles(plain, rows) ? balanced : plain;
+  // Short runs are slow to scale.
+  return target().has_spare_adders && channels >= plain.lanes &&
+                 multiply_cycles(balanced, rows) < multiply_cycles(plain, rows)
+             ? balanced
+             : plain;
 }
 
 void balance(const MatrixFormat& format, float* matrix) {

@@ -61,13 +61,23 @@ HWY_INLINE void add_row(const float* row, int64_t offset, int64_t step, uint32_t
     if (HWY_UNLIKELY((inside >> column & 1) == 0)) continue;
     Vec x = part.load(row + offset);
     if constexpr (is_grouped) x = hn::TableLookupLanes(x, members);
+    if constexpr (kind == Kind::maximum) {
+      // A sum keeps a NaN once it has one, so the rare NaN that comes in is put there first.
+      if (HWY_UNLIKELY(!hn::AllFalse(floats, hn::IsNaN(x)))) {
+        FOVEAL_UNROLL
+        for (int pixel = 0; pixel < tile_pixels; ++pixel) {
+          if (column >= pixel * stride && column < pixel * stride + taps)
+            sums[pixel] = maximum(sums[pixel], x);
+        }
+      }
+    }
     FOVEAL_UNROLL
     for (int tap = 0; tap < taps; ++tap) {
       const int pixel = (column - tap) / stride;
       if (column < tap || (column - tap) % stride != 0 || pixel >= tile_pixels) continue;
-      if constexpr (kind == Kind::convolve) sums[pixel] = hn::MulAdd(x, factors[tap], sums[pixel]);
+      if constexpr (kind == Kind::convolve) accumulate(sums[pixel], x, factors[tap]);
       if constexpr (kind == Kind::sum) sums[pixel] += x;
-      if constexpr (kind == Kind::maximum) sums[pixel] = maximum(sums[pixel], x);
+      if constexpr (kind == Kind::maximum) sums[pixel] = at_least(sums[pixel], x);
     }
   }
 }
@@ -152,7 +162,7 @@ TileKernel kernel_for(const WindowAxis& axis) {
 TileKernel kernel_for(const WindowJob& job) {
   const WindowAxis& axis = job.horizontal;
   if (job.kind == Kind::sum) return run_tiles<Kind::sum, false, 1, 1>;
-  if (job.kind == Kind::maximum) return run_tiles<Kind::maximum, false, 1, 1>;
+  if (job.kind == Kind::maximum) return kernel_for<Kind::maximum, false, 3>(axis);
   if (job.group_channels > 1) return kernel_for<Kind::convolve, true, 3>(axis);
   return axis.size % 5 <= axis.size % 3 || axis.size > 12
              ? kernel_for<Kind::convolve, false, 5>(axis)

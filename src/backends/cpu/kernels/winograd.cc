@@ -67,66 +67,95 @@ HWY_INLINE void transform_output(const Vec (&x)[6], Vec (&y)[4]) {
   y[3] = hn::MulAdd(splat(8), odd_at_two, odd_at_one + x[5]);
 }
 
-/// Applies `transform` along the rows that `read(y, x)` gives, then along the columns, and hands
-/// the results to `write(y, x, value)`.
-template <int from, int to, void (*transform)(const Vec (&)[from], Vec (&)[to]), class Read,
-          class Write>
-HWY_INLINE void transform_square(const Read& read, const Write& write) {
-  Vec halfway[from][to];
-  Vec line[from];
-  FOVEAL_UNROLL
-  for (int y = 0; y < from; ++y) {
-    FOVEAL_UNROLL
-    for (int x = 0; x < from; ++x) line[x] = read(y, x);
-    transform(line, halfway[y]);
-  }
-  FOVEAL_UNROLL
-  for (int x = 0; x < to; ++x) {
-    FOVEAL_UNROLL
-    for (int y = 0; y < from; ++y) line[y] = halfway[y][x];
-    Vec column[to];
-    transform(line, column);
-    FOVEAL_UNROLL
-    for (int y = 0; y < to; ++y) write(y, x, column[y]);
+enum class Stage : uint8_t { input, weights, output };
+
+/// How many values an axis with `size` outputs has before or after a stage. One with a single
+/// output is left as it is.
+constexpr int count_before(Stage stage, int size) {
+  if (size == 1) return 1;
+  return stage == Stage::weights ? 3 : size + 2;
+}
+constexpr int count_after(Stage stage, int size) {
+  return size == 1 || stage == Stage::output ? size : size + 2;
+}
+
+template <Stage stage, int from, int to>
+HWY_INLINE void transform_line(const Vec (&x)[from], Vec (&y)[to]) {
+  if constexpr (from == 1) {
+    y[0] = x[0];
+  } else if constexpr (stage == Stage::input) {
+    transform_input(x, y);
+  } else if constexpr (stage == Stage::weights) {
+    transform_weights(x, y);
+  } else {
+    transform_output(x, y);
   }
 }
 
-/// Bit y * side + x says whether that pixel of a square at (top, left) is in the image.
-template <int side, class T>
+/// Transforms the rows that `read(y, x)` gives, then the columns, and hands the results to
+/// `write(y, x, value)`.
+template <Stage stage, int height, int width, class Read, class Write>
+HWY_INLINE void transform_tile(const Read& read, const Write& write) {
+  constexpr int rows = count_before(stage, height);
+  constexpr int columns = count_before(stage, width);
+  constexpr int new_rows = count_after(stage, height);
+  constexpr int new_columns = count_after(stage, width);
+  Vec halfway[rows][new_columns];
+  FOVEAL_UNROLL
+  for (int y = 0; y < rows; ++y) {
+    Vec row[columns];
+    FOVEAL_UNROLL
+    for (int x = 0; x < columns; ++x) row[x] = read(y, x);
+    transform_line<stage>(row, halfway[y]);
+  }
+  FOVEAL_UNROLL
+  for (int x = 0; x < new_columns; ++x) {
+    Vec column[rows];
+    FOVEAL_UNROLL
+    for (int y = 0; y < rows; ++y) column[y] = halfway[y][x];
+    Vec results[new_rows];
+    transform_line<stage>(column, results);
+    FOVEAL_UNROLL
+    for (int y = 0; y < new_rows; ++y) write(y, x, results[y]);
+  }
+}
+
+/// Bit y * columns + x says whether that pixel of a rectangle at (top, left) is in the image.
+template <int rows, int columns, class T>
 uint64_t pixels_inside(const Image<T>& image, int64_t top, int64_t left) {
-  uint64_t columns = 0;
-  for (int x = 0; x < side; ++x) columns |= (left + x >= 0 && left + x < image.width ? 1 : 0) << x;
+  uint64_t row = 0;
+  for (int x = 0; x < columns; ++x) row |= (left + x >= 0 && left + x < image.width ? 1 : 0) << x;
   uint64_t inside = 0;
-  for (int y = 0; y < side; ++y) {
-    if (top + y >= 0 && top + y < image.height) inside |= columns << y * side;
+  for (int y = 0; y < rows; ++y) {
+    if (top + y >= 0 && top + y < image.height) inside |= row << y * columns;
   }
   return inside;
 }
 
-template <int size>
+template <int tall, int wide>
 void input_tiles(const Image<const float>& input, int64_t pad_top, int64_t pad_left,
                  const WinogradTiles& points) {
-  constexpr int side = size + 2;
+  constexpr int side = count_after(Stage::input, wide);
   const int64_t pixel_step = input.stride;
   const int64_t row_step = input.width * pixel_step;
   const int64_t point_step = points.point_stride;
   for (int64_t tile = points.tiles.begin; tile < points.tiles.end; ++tile) {
-    const int64_t top = tile / points.across * size - pad_top;
-    const int64_t left = tile % points.across * size - pad_left;
-    const uint64_t inside = pixels_inside<side>(input, top, left);
+    const int64_t top = tile / points.across * tall - pad_top;
+    const int64_t left = tile % points.across * wide - pad_left;
+    const uint64_t inside = pixels_inside<tall + 2, side>(input, top, left);
     for (int64_t channel = 0; channel < input.channels; channel += lanes) {
       const Part part(input.channels - channel);
       const float* source = input.data;
       const int64_t corner = top * row_step + left * pixel_step + channel;
       float* target = points.data + (tile - points.tiles.begin) * points.tile_stride + channel;
-      transform_square<side, side, transform_input>(
+      transform_tile<Stage::input, tall, wide>(
           [&](int y, int x) HWY_ATTR {
             if (HWY_UNLIKELY((inside >> (y * side + x) & 1) == 0)) return zero();
             const float* pixel = source + (corner + y * row_step + x * pixel_step);
             // The next tile's new columns.
             if (x >= 2)
               prefetch_to_l2(reinterpret_cast<uintptr_t>(pixel) +
-                             size * pixel_step * sizeof(float));
+                             wide * pixel_step * sizeof(float));
             return part.load(pixel);
           },
           [&](int y, int x, Vec v) HWY_ATTR { store(v, target + (y * side + x) * point_step); });
@@ -134,19 +163,19 @@ void input_tiles(const Image<const float>& input, int64_t pad_top, int64_t pad_l
   }
 }
 
-template <int size>
+template <int tall, int wide>
 void output_tiles(const WinogradTiles& points, const Image<float>& output,
                   const Epilogue& epilogue) {
-  constexpr int side = size + 2;
+  constexpr int side = count_after(Stage::input, wide);
   const int64_t point_step = points.point_stride;
   const int64_t width = output.width;
   const int64_t pixel_step = output.stride;
   const Vec low = splat(epilogue.low);
   const Vec high = splat(epilogue.high);
   for (int64_t tile = points.tiles.begin; tile < points.tiles.end; ++tile) {
-    const int64_t top = tile / points.across * size;
-    const int64_t left = tile % points.across * size;
-    const uint64_t inside = pixels_inside<size>(output, top, left);
+    const int64_t top = tile / points.across * tall;
+    const int64_t left = tile % points.across * wide;
+    const uint64_t inside = pixels_inside<tall, wide>(output, top, left);
     for (int64_t channel = 0; channel < output.channels; channel += lanes) {
       const Part part(output.channels - channel);
       const Epilogue here = epilogue.from(top * width + left, channel);
@@ -154,10 +183,10 @@ void output_tiles(const WinogradTiles& points, const Image<float>& output,
       const float* source =
           points.data + (tile - points.tiles.begin) * points.tile_stride + channel;
       float* target = output.pixel(top, left) + channel;
-      transform_square<side, size, transform_output>(
+      transform_tile<Stage::output, tall, wide>(
           [&](int y, int x) HWY_ATTR { return part.load(source + (y * side + x) * point_step); },
           [&](int y, int x, Vec v) HWY_ATTR {
-            if (HWY_UNLIKELY((inside >> (y * size + x) & 1) == 0)) return;
+            if (HWY_UNLIKELY((inside >> (y * wide + x) & 1) == 0)) return;
             const int64_t pixel = y * width + x;
             if (here.residual != nullptr)
               v += part.load(here.residual + pixel * here.residual_stride);
@@ -165,22 +194,33 @@ void output_tiles(const WinogradTiles& points, const Image<float>& output,
           });
     }
     if (!epilogue.has_activation()) continue;
-    for (int64_t y = top; y < std::min(top + size, output.height); ++y) {
-      cpu::activate(epilogue, output.pixel(y, left), std::min<int64_t>(size, width - left),
+    for (int64_t y = top; y < std::min(top + tall, output.height); ++y) {
+      cpu::activate(epilogue, output.pixel(y, left), std::min<int64_t>(wide, width - left),
                     pixel_step, output.channels);
     }
   }
 }
 
-template <int size>
+template <int tall, int wide>
 void weight_tiles(const float* taps, int64_t count, float* points, int64_t point_stride) {
-  constexpr int side = size + 2;
+  constexpr int side = count_after(Stage::input, wide);
   for (int64_t at = 0; at < count; at += lanes) {
-    transform_square<3, side, transform_weights>(
-        [&](int y, int x) HWY_ATTR { return load(taps + (y * 3 + x) * count + at); },
+    transform_tile<Stage::weights, tall, wide>(
+        [&](int y, int x) HWY_ATTR {
+          return load(taps + (y * count_before(Stage::weights, wide) + x) * count + at);
+        },
         [&](int y, int x, Vec v)
             HWY_ATTR { store(v, points + (y * side + x) * point_stride + at); });
   }
+}
+
+template <int tall, int wide>
+constexpr WinogradTransforms transforms{input_tiles<tall, wide>, output_tiles<tall, wide>,
+                                        weight_tiles<tall, wide>};
+
+const WinogradTransforms& transforms_for(WinogradShape shape) {
+  if (shape.width == 1) return transforms<4, 1>;
+  return shape.width == 2 ? transforms<2, 2> : transforms<4, 4>;
 }
 
 }  // namespace
@@ -190,25 +230,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace foveal::cpu {
 
-void winograd_input(const Image<const float>& input, int64_t pad_top, int64_t pad_left,
-                    const WinogradTiles& points) {
-  const auto kernel =
-      points.size == 2 ? FOVEAL_DISPATCH(input_tiles<2>) : FOVEAL_DISPATCH(input_tiles<4>);
-  kernel(input, pad_top, pad_left, points);
-}
-
-void winograd_output(const WinogradTiles& points, const Image<float>& output,
-                     const Epilogue& epilogue) {
-  const auto kernel =
-      points.size == 2 ? FOVEAL_DISPATCH(output_tiles<2>) : FOVEAL_DISPATCH(output_tiles<4>);
-  kernel(points, output, epilogue);
-}
-
-void winograd_weights(int size, const float* taps, int64_t count, float* points,
-                      int64_t point_stride) {
-  const auto kernel =
-      size == 2 ? FOVEAL_DISPATCH(weight_tiles<2>) : FOVEAL_DISPATCH(weight_tiles<4>);
-  kernel(taps, count, points, point_stride);
+const WinogradTransforms& winograd_transforms(WinogradShape shape) {
+  return FOVEAL_DISPATCH(transforms_for)(shape);
 }
 
 }  // namespace foveal::cpu

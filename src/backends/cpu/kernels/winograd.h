@@ -7,10 +7,19 @@
 /// channels.
 namespace foveal::cpu {
 
+/// The outputs of a tile: 2 x 2, 4 x 4, or 4 x 1 for a window of 3 x 1.
+struct WinogradShape {
+  int height;
+  int width;
+
+  int taps() const { return width == 1 ? 3 : 9; }
+  int points() const { return (height + 2) * (width == 1 ? 1 : width + 2); }
+};
+
 /// Tiles are counted along the rows of the output. Point p of tile t lies at
 /// data + p * point_stride + (t - tiles.begin) * tile_stride, padded to whole vectors.
 struct WinogradTiles {
-  int size;  ///< n
+  WinogradShape shape;
   int64_t across;
   Range tiles;
   float* data;
@@ -18,15 +27,15 @@ struct WinogradTiles {
   int64_t tile_stride;
 };
 
-void winograd_input(const Image<const float>& input, int64_t pad_top, int64_t pad_left,
-                    const WinogradTiles& points);
+struct WinogradTransforms {
+  void (*input)(const Image<const float>& input, int64_t pad_top, int64_t pad_left,
+                const WinogradTiles& points);
+  void (*output)(const WinogradTiles& points, const Image<float>& output, const Epilogue& epilogue);
+  /// From a plane of `count` floats, a multiple of the vector size, for each tap, to one for each
+  /// point.
+  void (*weights)(const float* taps, int64_t count, float* points, int64_t point_stride);
+};
 
-void winograd_output(const WinogradTiles& points, const Image<float>& output,
-                     const Epilogue& epilogue);
-
-/// From 9 planes of `count` floats, a multiple of the vector size, to (n + 2)^2 planes that lie
-/// `point_stride` apart.
-void winograd_weights(int size, const float* taps, int64_t count, float* points,
-                      int64_t point_stride);
+const WinogradTransforms& winograd_transforms(WinogradShape shape);
 
 }  // namespace foveal::cpu

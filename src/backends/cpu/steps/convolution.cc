@@ -14,11 +14,22 @@ bool keeps_groups_in_vectors(const Geometry& geometry, int64_t groups) {
          lanes % group_channels == 0;
 }
 
-bool suits_winograd(const Geometry& geometry) {
+/// The tiles that beat the direct convolution by most, if any do.
+std::optional<WinogradShape> best_winograd(const Geometry& geometry) {
   const auto is_plain = [](const WindowAxis& axis) {
     return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
   };
-  return is_plain(geometry.down) && is_plain(geometry.across);
+  if (!is_plain(geometry.down)) return {};
+  std::optional<WinogradShape> best;
+  double least = direct_cycles(geometry);
+  for (const WinogradShape shape : {WinogradShape{2, 2}, {4, 4}, {4, 1}}) {
+    if (shape.width == 1 ? geometry.across != WindowAxis{} : !is_plain(geometry.across)) continue;
+    if (const double cycles = winograd_cycles(geometry, shape); cycles < least) {
+      least = cycles;
+      best = shape;
+    }
+  }
+  return best;
 }
 
 }  // namespace
@@ -41,18 +52,9 @@ void add_convolution(Builder& builder, const Group& group) {
     add_window_convolution(builder, group);
     return;
   }
-  int best_size = 0;
-  if (conv.groups == 1 && suits_winograd(geometry) && builder.is_weight(head.operands[1])) {
-    double best = direct_cycles(geometry);
-    for (const int size : {2, 4}) {
-      if (const double cycles = winograd_cycles(geometry, size); cycles < best) {
-        best = cycles;
-        best_size = size;
-      }
-    }
-  }
-  if (best_size > 0) {
-    add_winograd(builder, group, geometry, best_size);
+  const bool may_transform = conv.groups == 1 && builder.is_weight(head.operands[1]);
+  if (const auto shape = may_transform ? best_winograd(geometry) : std::nullopt) {
+    add_winograd(builder, group, geometry, *shape);
   } else {
     add_direct_convolution(builder, group, geometry, conv.groups);
   }

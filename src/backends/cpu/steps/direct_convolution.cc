@@ -25,9 +25,9 @@ class DirectKernel final : public Kernel {
     const int64_t used_width = (g_.out_width - 1) * g_.across.stride + g_.across.span();
     const int64_t used_height = (g_.out_height - 1) * g_.down.stride + g_.down.span();
     copies_ = g_.down.pad_low > 0 || g_.across.pad_low > 0 || used_width > g_.width ||
-              used_height > g_.height || (g_.channels > 1 && input.strides[3] != 1);
+              used_height > g_.height || (g_.channels > 1 && input.strides[3] != 1) || pads_runs();
     pixel_stride_ = copies_ ? g_.channels : input.strides[2];
-    row_stride_ = copies_ ? used_width * g_.channels : input.strides[1];
+    row_stride_ = copies_ ? (used_width + (pads_runs() ? 1 : 0)) * g_.channels : input.strides[1];
     chunk_lines_ = g_.out_height;
     if (copies_) {
       // Small enough for L2, and yet with rows enough to be worth streaming the weights for.
@@ -41,7 +41,7 @@ class DirectKernel final : public Kernel {
     traits_ = {.name = g_.taps() == 1 ? "product" : "convolution",
                .cycles = static_cast<double>(groups) * multiply_cycles(format, g_.pixels()) +
                          epilogue.cycles(g_.pixels() * g_.filters),
-               .multiply_adds = g_.pixels() * g_.filters * format.depth,
+               .multiply_adds = g_.pixels() * g_.filters * g_.taps() * g_.channels / groups,
                .scratch_bytes = (copy_floats_ + multiply_scratch_floats(format, g_.pixels())) *
                                 size_of(DType::f32),
                .takes_bands = true,
@@ -56,6 +56,7 @@ class DirectKernel final : public Kernel {
              .input_floats = g_.input_shape().product()};
   }
 
+  bool splits_by_rows(int threads) const override { return !splits_by_columns(size_, threads); }
   Range rows_read(Range rows) const override { return g_.rows_read(rows); }
 
   void run(const Work& work) const override {
@@ -77,6 +78,8 @@ class DirectKernel final : public Kernel {
   }
 
  private:
+  bool pads_runs() const { return format_.depth > g_.taps() * g_.channels / groups_; }
+
   void find_runs() {
     run_length_ = g_.channels / groups_;
     int64_t columns = g_.across.size;
@@ -85,6 +88,7 @@ class DirectKernel final : public Kernel {
       run_length_ *= std::exchange(columns, 1);
     if (columns == 1 && g_.down.dilation * row_stride_ == run_length_)
       run_length_ *= std::exchange(rows, 1);
+    if (pads_runs()) ++run_length_;
     for (int64_t y = 0; y < rows; ++y) {
       for (int64_t x = 0; x < columns; ++x) {
         run_offsets_.push_back(y * g_.down.dilation * row_stride_ +
@@ -179,9 +183,18 @@ void add_direct_convolution(Builder& builder, const Group& group, const Geometry
   const std::vector<Id>& operands = builder.program()[group.head()].operands;
   const int64_t depth = geometry.taps() * geometry.channels / groups;
   const int64_t columns = geometry.filters / groups;
-  const MatrixFormat format = builder.is_weight(operands[1])
-                                  ? MatrixFormat::for_weights(depth, columns, geometry.channels / groups)
-                                  : MatrixFormat{depth, columns};
+  MatrixFormat format{depth, columns};
+  if (builder.is_weight(operands[1]))
+    format = MatrixFormat::for_weights(depth, columns, geometry.channels / groups);
+  // The window rows of a first layer have an odd length. With one more weight each, a zero, they
+  // fold.
+  const int64_t run = geometry.across.size * geometry.channels;
+  if (groups == 1 && geometry.across.size > 1 && geometry.across.dilation == 1 &&
+      geometry.channels < format.lanes && run % 2 == 1) {
+    const auto padded = MatrixFormat::for_weights(geometry.down.size * (run + 1), columns, 2);
+    if (multiply_cycles(padded, geometry.pixels()) < multiply_cycles(format, geometry.pixels()))
+      format = padded;
+  }
 
   Place input = builder.any(operands[0]);
   if (!input.layout.reshaped(geometry.input_shape())) input = builder.dense(operands[0]);
@@ -195,8 +208,8 @@ void add_direct_convolution(Builder& builder, const Group& group, const Geometry
 }
 
 double direct_cycles(const Geometry& geometry) {
-  const auto format =
-      MatrixFormat::for_weights(geometry.taps() * geometry.channels, geometry.filters, geometry.channels);
+  const auto format = MatrixFormat::for_weights(geometry.taps() * geometry.channels,
+                                                geometry.filters, geometry.channels);
   return cycles_with_weights(multiply_cycles(format, geometry.pixels()), format.size());
 }
 

@@ -20,7 +20,7 @@ struct Operation {
   ScalarLoop loop;  ///< Null for a cast that `convert` does.
   DType from;
   DType to;
-  std::vector<int> operands;
+  std::array<int, 3> operands;  ///< Those that it lacks are 0.
   double cycles_per_vector;
 };
 
@@ -46,6 +46,8 @@ class PointwiseKernel final : public Kernel {
     constexpr int64_t most_block = 768;
     const int64_t columns = walk_.shape().back();
     block_ = std::min(size_, columns >= long_row ? std::min(columns, most_block) : most_block);
+    is_one_dense_block_ =
+        size_ == block_ && size_ == columns && std::ranges::all_of(layouts, &Layout::is_dense);
     double per_vector = static_cast<double>(inputs_);
     for (const Operation& operation : operations_) per_vector += operation.cycles_per_vector;
     traits_ = {
@@ -57,6 +59,12 @@ class PointwiseKernel final : public Kernel {
 
   void run(const Work& work) const override {
     std::array<const void*, most_values> values;
+    if (is_one_dense_block_ && work.share.count == 1 && work.band.count == 1) {
+      for (size_t i = 0; i < inputs_; ++i) values[i] = work.operand<std::byte>(static_cast<int>(i));
+      apply_all(values.data(), work.scratch, work.operand<std::byte>(static_cast<int>(inputs_)),
+                size_);
+      return;
+    }
     // What each input's slot holds, so that a broadcast is copied once.
     std::array<std::pair<const std::byte*, int64_t>, most_inputs> loaded;
     walk_.for_each_box(work.part(size_), block_, [&](const Dims& index, const Box& extents) {
@@ -78,12 +86,8 @@ class PointwiseKernel final : public Kernel {
       }
       std::byte* output = start_of(inputs_, element_bytes_.back());
       const bool is_direct = is_dense(extents, walk_.box_strides(inputs_));
-      for (size_t value = inputs_; const Operation& operation : operations_) {
-        std::byte* result =
-            is_direct && value + 1 == slots_.size() ? output : work.scratch + slots_[value];
-        apply(operation, values.data(), result, count);
-        values[value++] = result;
-      }
+      apply_all(values.data(), work.scratch, is_direct ? output : work.scratch + slots_.back(),
+                count);
       if (!is_direct) {
         copy_box(extents, element_bytes_.back(), work.scratch + slots_.back(), packed, output,
                  walk_.box_strides(inputs_));
@@ -92,15 +96,17 @@ class PointwiseKernel final : public Kernel {
   }
 
  private:
-  static void apply(const Operation& operation, const void* const* values, void* result,
-                    int64_t count) {
-    std::array<const void*, 3> operands{};
-    for (size_t i = 0; i < operation.operands.size(); ++i)
-      operands[i] = values[operation.operands[i]];
-    if (operation.loop != nullptr) {
-      operation.loop(operands.data(), result, count);
-    } else {
-      convert(operation.from, operands[0], operation.to, result, count);
+  void apply_all(const void** values, std::byte* scratch, std::byte* output, int64_t count) const {
+    for (size_t value = inputs_; const Operation& operation : operations_) {
+      const std::array operands{values[operation.operands[0]], values[operation.operands[1]],
+                                values[operation.operands[2]]};
+      std::byte* result = &operation == &operations_.back() ? output : scratch + slots_[value];
+      if (operation.loop != nullptr) {
+        operation.loop(operands.data(), result, count);
+      } else {
+        convert(operation.from, operands[0], operation.to, result, count);
+      }
+      values[value++] = result;
     }
   }
 
@@ -130,6 +136,7 @@ class PointwiseKernel final : public Kernel {
   int64_t size_;
   size_t inputs_;
   int64_t block_;
+  bool is_one_dense_block_;
   std::vector<int64_t> element_bytes_;  // By value, like `slots_`.
   std::vector<int64_t> slots_;
   std::vector<Operation> operations_;
@@ -172,9 +179,9 @@ void add_pointwise(Builder& builder, const Group& group) {
   std::vector<Operation> operations;
   for (const Id member : group.members) {
     Operation& operation = operations.emplace_back(operation_for(program, program[member]));
-    for (const Id operand : program[member].operands) {
-      operation.operands.push_back(
-          static_cast<int>(std::ranges::find(values, operand) - values.begin()));
+    for (int i = 0; const Id operand : program[member].operands) {
+      operation.operands[i++] =
+          static_cast<int>(std::ranges::find(values, operand) - values.begin());
     }
     values.push_back(member);
   }

@@ -7,11 +7,11 @@ namespace foveal::cpu {
 namespace {
 
 struct Tiling {
-  Tiling(const Geometry& geometry, int size)
-      : size(size),
-        points((size + 2) * (size + 2)),
-        down(ceil_div(geometry.out_height, size)),
-        across(ceil_div(geometry.out_width, size)),
+  Tiling(const Geometry& geometry, WinogradShape shape)
+      : shape(shape),
+        points(shape.points()),
+        down(ceil_div(geometry.out_height, shape.height)),
+        across(ceil_div(geometry.out_width, shape.width)),
         tiles(geometry.batch * down * across),
         format(MatrixFormat::for_weights(geometry.channels, geometry.filters, geometry.channels)) {
     // As many tiles as leave their points in L2, but enough to be worth streaming the weights for.
@@ -40,12 +40,17 @@ struct Tiling {
     return (ceil_div(block * tile_stride, 16) | 1) * 16;
   }
 
-  int size;
+  WinogradShape shape;
   int points;
   int64_t down, across, tiles;
   MatrixFormat format;
   int64_t block;  ///< Tiles that are transformed and multiplied together.
 };
+
+std::string_view name_of(WinogradShape shape) {
+  if (shape.width == 1) return "winograd 4x1";
+  return shape.width == 2 ? "winograd 2x2" : "winograd 4x4";
+}
 
 class WinogradKernel final : public Kernel {
  public:
@@ -67,7 +72,7 @@ class WinogradKernel final : public Kernel {
              .input_floats = g_.input_shape().product()};
     const int64_t floats =
         t_.points * (input_points_ + output_points_) + multiply_scratch_floats(t_.format, t_.block);
-    traits_ = {.name = t_.size == 2 ? "winograd 2x2" : "winograd 4x4",
+    traits_ = {.name = name_of(t_.shape),
                .cycles = t_.cycles() + epilogue.cycles(g_.pixels() * g_.filters),
                .multiply_adds = g_.pixels() * g_.filters * g_.channels * g_.taps(),
                .scratch_bytes = floats * size_of(DType::f32),
@@ -75,13 +80,14 @@ class WinogradKernel final : public Kernel {
                .reads_around = true};
   }
 
+  bool splits_by_rows(int threads) const override { return !splits_by_columns(size_, threads); }
   Range rows_read(Range rows) const override { return g_.rows_read(rows); }
   int64_t band_start(int64_t row) const override {
     const int64_t y = row % g_.out_height;
-    return row - y + std::min(round_up(y, t_.size), g_.out_height);
+    return row - y + std::min(round_up(y, t_.shape.height), g_.out_height);
   }
   int64_t band_start_before(int64_t row) const override {
-    return row - row % g_.out_height % t_.size;
+    return row - row % g_.out_height % t_.shape.height;
   }
 
   void run(const Work& work) const override {
@@ -104,7 +110,8 @@ class WinogradKernel final : public Kernel {
 
  private:
   int64_t first_tile(int64_t line) const {
-    return (line / g_.out_height * t_.down + ceil_div(line % g_.out_height, t_.size)) * t_.across;
+    return (line / g_.out_height * t_.down + ceil_div(line % g_.out_height, t_.shape.height)) *
+           t_.across;
   }
 
   /// Calls `body(image, points)` for the part of each image that is in `tiles`.
@@ -115,7 +122,7 @@ class WinogradKernel final : public Kernel {
     for (int64_t tile = tiles.begin; tile < tiles.end;) {
       const int64_t first = tile % per_image;
       const int64_t count = std::min(per_image - first, tiles.end - tile);
-      body(tile / per_image, WinogradTiles{t_.size,
+      body(tile / per_image, WinogradTiles{t_.shape,
                                            t_.across,
                                            {first, first + count},
                                            data + (tile - tiles.begin) * tile_stride,
@@ -131,8 +138,9 @@ class WinogradKernel final : public Kernel {
     float* sums = inputs + t_.points * input_points_;
     for_each_image(tiles, inputs, input_points_, format.padded_depth(),
                    [&](int64_t image, const WinogradTiles& points) {
-                     winograd_input(g_.input_image(work.operand<float>(0), input_stride_, image),
-                                    g_.down.pad_low, g_.across.pad_low, points);
+                     winograd_transforms(t_.shape).input(
+                         g_.input_image(work.operand<float>(0), input_stride_, image),
+                         g_.down.pad_low, g_.across.pad_low, points);
                    });
     for (int point = 0; point < t_.points; ++point) {
       multiply({.left = {inputs + point * input_points_, tiles.size(), format.padded_depth(),
@@ -145,15 +153,16 @@ class WinogradKernel final : public Kernel {
                sums + t_.points * output_points_);
     }
     const int64_t filter = panels.begin * format.panel_columns();
-    for_each_image(
-        tiles, sums + filter, output_points_, format.padded_columns(),
-        [&](int64_t image, const WinogradTiles& points) {
-          Image<float> output =
-              g_.output_image(work.operand<float>(output_) + filter, output_stride_, image);
-          output.channels = std::min(g_.filters, panels.end * format.panel_columns()) - filter;
-          winograd_output(points, output,
-                          epilogue_.bind(work).from(image * g_.out_height * g_.out_width, filter));
-        });
+    for_each_image(tiles, sums + filter, output_points_, format.padded_columns(),
+                   [&](int64_t image, const WinogradTiles& points) {
+                     Image<float> output = g_.output_image(work.operand<float>(output_) + filter,
+                                                           output_stride_, image);
+                     output.channels =
+                         std::min(g_.filters, panels.end * format.panel_columns()) - filter;
+                     winograd_transforms(t_.shape).output(
+                         points, output,
+                         epilogue_.bind(work).from(image * g_.out_height * g_.out_width, filter));
+                   });
   }
 
   Geometry g_;
@@ -170,11 +179,12 @@ class WinogradKernel final : public Kernel {
 
 }  // namespace
 
-void add_winograd(Builder& builder, const Group& group, const Geometry& geometry, int size) {
+void add_winograd(Builder& builder, const Group& group, const Geometry& geometry,
+                  WinogradShape shape) {
   const std::vector<Id>& operands = builder.program()[group.head()].operands;
-  const Tiling tiling(geometry, size);
+  const Tiling tiling(geometry, shape);
   std::vector<Place> inputs{builder.matrix(operands[0]),
-                            builder.packed(operands[1], winograd_packing(tiling.format, size))};
+                            builder.packed(operands[1], winograd_packing(tiling.format, shape))};
   const EpilogueOperands epilogue(builder, group, inputs);
   const Place result = builder.matrix_result(group.root());
   auto kernel = std::make_unique<WinogradKernel>(geometry, tiling, *inputs[0].row_stride(),
@@ -182,8 +192,8 @@ void add_winograd(Builder& builder, const Group& group, const Geometry& geometry
   builder.add(std::move(kernel), std::move(inputs), {result});
 }
 
-double winograd_cycles(const Geometry& geometry, int size) {
-  return Tiling(geometry, size).cycles();
+double winograd_cycles(const Geometry& geometry, WinogradShape shape) {
+  return Tiling(geometry, shape).cycles();
 }
 
 }  // namespace foveal::cpu

@@ -4,9 +4,10 @@
 
 namespace foveal::cpu {
 
-/// A 3 x 3 convolution in tiles of `size` x `size` outputs.
-void add_winograd(Builder& builder, const Group& group, const Geometry& geometry, int size);
+/// A 3 x 3 or 3 x 1 convolution, in tiles of `shape`.
+void add_winograd(Builder& builder, const Group& group, const Geometry& geometry,
+                  WinogradShape shape);
 
-double winograd_cycles(const Geometry& geometry, int size);
+double winograd_cycles(const Geometry& geometry, WinogradShape shape);
 
 }  // namespace foveal::cpu
