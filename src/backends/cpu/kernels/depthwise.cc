@@ -40,7 +40,7 @@ struct Grids {
 
 /// Walks along `height` output rows for one vector of channels. Each input column is loaded once
 /// and added to the sums of all the windows that are open over it; then the oldest window closes.
-template <int size, int down, int across, int height>
+template <int size, int down, int across, bool is_grouped, int height>
 class Sweep {
  public:
   static constexpr int input_rows = (height - 1) * down + size;
@@ -61,13 +61,14 @@ class Sweep {
 
  private:
   static constexpr int open = (size + across - 1) / across;
-  static constexpr bool holds_weights = size == 3 && registers == 32;
+  static constexpr bool holds_weights = size == 3 && registers == 32 && !is_grouped;
 
   static HWY_INLINE void sweep(const WindowJob& job, const Grids& grids,
                                const float* const (&rows)[input_rows], int64_t channel,
                                float* output) {
     const Part part(job.input.channels - channel);
-    const float* weights = job.weights + channel * size * size;
+    const int64_t members = is_grouped ? job.group_channels : 1;
+    const float* weights = job.weights + channel * size * size * members;
     const Vec bias = job.epilogue.bias != nullptr ? part.load(job.epilogue.bias + channel) : zero();
     const Vec low = splat(job.epilogue.low);
     const Vec high = splat(job.epilogue.high);
@@ -90,21 +91,26 @@ class Sweep {
       FOVEAL_UNROLL
       for (int phase = 0; phase < across; ++phase, ++column) {
         if (HWY_UNLIKELY(static_cast<uint64_t>(column) >= width)) continue;
-        Vec pixels[input_rows];
-        FOVEAL_UNROLL
-        for (int i = 0; i < input_rows; ++i) pixels[i] = part.load(rows[i] + column * input_step);
-        FOVEAL_UNROLL
-        for (int tap_y = 0; tap_y < size; ++tap_y) {
+        for (int64_t member = 0; member < members; ++member) {
+          Vec pixels[input_rows];
           FOVEAL_UNROLL
-          for (int window = 0; window < open; ++window) {
-            const int tap_x = size - (window + 1) * across + phase;
-            if (tap_x < 0) continue;
-            const int tap = tap_y * size + tap_x;
-            const Vec weight =
-                holds_weights ? held[holds_weights ? tap : 0] : load(weights + tap * lanes);
+          for (int i = 0; i < input_rows; ++i) {
+            pixels[i] = part.load(rows[i] + column * input_step);
+            if constexpr (is_grouped) pixels[i] = member_of_groups(pixels[i], members, member);
+          }
+          FOVEAL_UNROLL
+          for (int tap_y = 0; tap_y < size; ++tap_y) {
+            const float* row_weights = weights + (tap_y * members + member) * size * lanes;
             FOVEAL_UNROLL
-            for (int i = 0; i < height; ++i)
-              accumulate(sums[window][i], pixels[i * down + tap_y], weight);
+            for (int window = 0; window < open; ++window) {
+              const int tap_x = size - (window + 1) * across + phase;
+              if (tap_x < 0) continue;
+              const Vec weight = holds_weights ? held[holds_weights ? tap_y * size + tap_x : 0]
+                                               : load(row_weights + tap_x * lanes);
+              FOVEAL_UNROLL
+              for (int i = 0; i < height; ++i)
+                accumulate(sums[window][i], pixels[i * down + tap_y], weight);
+            }
           }
         }
       }
@@ -123,11 +129,11 @@ class Sweep {
   }
 };
 
-template <int size, int down, int across, int... index>
+template <int size, int down, int across, bool is_grouped, int... index>
 void sweep_rows(const WindowJob& job, const float* zeros,
                 std::integer_sequence<int, index...> /*heights*/) {
-  static constexpr decltype(&Sweep<size, down, across, 1>::run) sweeps[] = {
-      Sweep<size, down, across, index + 1>::run...};
+  static constexpr decltype(&Sweep<size, down, across, is_grouped, 1>::run) sweeps[] = {
+      Sweep<size, down, across, is_grouped, index + 1>::run...};
   const int64_t dilation = job.vertical.dilation;
   const auto phase_of = [dilation](int64_t at) { return (at % dilation + dilation) % dilation; };
   for (int64_t first_y = job.rows.begin;
@@ -155,7 +161,7 @@ void sweep_rows(const WindowJob& job, const float* zeros,
 }
 
 /// `tallest` is as many rows as 32 registers hold the sums and a column of pixels for.
-template <int size, int down, int across, int tallest>
+template <int size, int down, int across, int tallest, bool is_grouped = false>
 bool try_shape(const WindowJob& job, float* zeros) {
   if (job.vertical.size != size || job.vertical.stride != down || job.horizontal.stride != across)
     return false;
@@ -164,12 +170,14 @@ bool try_shape(const WindowJob& job, float* zeros) {
     const Part part(job.input.channels);
     for (int64_t x = 0; x < job.input.width; ++x) part.store(zero(), zeros + x * job.input.stride);
   }
-  sweep_rows<size, down, across>(job, zeros,
-                                 std::make_integer_sequence<int, tallest * registers / 32>());
+  sweep_rows<size, down, across, is_grouped>(
+      job, zeros, std::make_integer_sequence<int, tallest * registers / 32>());
   return true;
 }
 
 bool try_shapes(const WindowJob& job, float* zeros) {
+  if (job.group_channels > 1)
+    return try_shape<3, 1, 1, 4, true>(job, zeros) || try_shape<3, 2, 2, 4, true>(job, zeros);
   return try_shape<3, 1, 1, 4>(job, zeros) || try_shape<3, 2, 2, 4>(job, zeros) ||
          try_shape<5, 1, 1, 3>(job, zeros) || try_shape<5, 2, 2, 3>(job, zeros) ||
          try_shape<7, 1, 1, 2>(job, zeros);
@@ -183,8 +191,8 @@ HWY_AFTER_NAMESPACE();
 namespace foveal::cpu {
 
 bool try_square_depthwise(const WindowJob& job, float* scratch) {
-  return job.kind == WindowJob::Kind::convolve && job.group_channels == 1 &&
-         job.epilogue.residual == nullptr && job.vertical.size == job.horizontal.size &&
+  return job.kind == WindowJob::Kind::convolve && job.epilogue.residual == nullptr &&
+         job.vertical.size == job.horizontal.size &&
          job.vertical.dilation == job.horizontal.dilation &&
          (job.vertical.dilation == 1 || job.vertical.stride == 1) && job.input.stride > 0 &&
          job.columns.size() == job.output.width && FOVEAL_DISPATCH(try_shapes)(job, scratch);

@@ -4,8 +4,8 @@
 
 namespace foveal::cpu {
 
-/// The quickest way through the common square depthwise windows. False, with nothing done, for any
-/// other job. `scratch` has the size of an input row.
+/// The quickest way through the common square depthwise and grouped windows. False, with nothing
+/// done, for any other job. `scratch` has the size of an input row.
 bool try_square_depthwise(const WindowJob& job, float* scratch);
 
 }  // namespace foveal::cpu

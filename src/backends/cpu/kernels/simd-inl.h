@@ -170,8 +170,16 @@ HWY_INLINE Vec previous_lanes(Vec before, Vec x) {
 #endif
 }
 
+/// Each lane becomes lane `member` of its group of `size` lanes, a power of two.
+HWY_INLINE Vec member_of_groups(Vec x, int64_t size, int64_t member) {
+  const auto firsts = hn::And(hn::Iota(ints, 0), hn::Set(ints, -size));
+  return hn::TableLookupLanes(x, hn::IndicesFromVec(floats, firsts + hn::Set(ints, member)));
+}
+
 /// The sum of each two neighbouring lanes, first of `low` and then of `high`.
-HWY_INLINE Vec sums_of_neighbours(Vec low, Vec high) { return hn::ConcatEven(floats, high, low) + hn::ConcatOdd(floats, high, low); }
+HWY_INLINE Vec sums_of_neighbours(Vec low, Vec high) {
+  return hn::ConcatEven(floats, high, low) + hn::ConcatOdd(floats, high, low);
+}
 
 /// Lanes 0 to 3 are the sums of the lanes of the four vectors.
 HWY_INLINE Vec sums_of(const Vec (&x)[4]) {

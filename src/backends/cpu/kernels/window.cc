@@ -54,13 +54,11 @@ HWY_INLINE void add_row(const float* row, int64_t offset, int64_t step, uint32_t
     FOVEAL_UNROLL
     for (int tap = 0; tap < taps; ++tap) factors[tap] = load(weights + tap * lanes);
   }
-  const auto members = hn::IndicesFromVec(
-      floats, hn::And(hn::Iota(ints, 0), hn::Set(ints, -group_channels)) + hn::Set(ints, member));
   FOVEAL_UNROLL
   for (int column = 0; column < (tile_pixels - 1) * stride + taps; ++column, offset += step) {
     if (HWY_UNLIKELY((inside >> column & 1) == 0)) continue;
     Vec x = part.load(row + offset);
-    if constexpr (is_grouped) x = hn::TableLookupLanes(x, members);
+    if constexpr (is_grouped) x = member_of_groups(x, group_channels, member);
     if constexpr (kind == Kind::maximum) {
       // A sum keeps a NaN once it has one, so the rare NaN that comes in is put there first.
       if (HWY_UNLIKELY(!hn::AllFalse(floats, hn::IsNaN(x)))) {
@@ -163,7 +161,7 @@ TileKernel kernel_for(const WindowJob& job) {
   const WindowAxis& axis = job.horizontal;
   if (job.kind == Kind::sum) return run_tiles<Kind::sum, false, 1, 1>;
   if (job.kind == Kind::maximum) return kernel_for<Kind::maximum, false, 3>(axis);
-  if (job.group_channels > 1) return kernel_for<Kind::convolve, true, 3>(axis);
+  if (job.group_channels > 1) return run_tiles<Kind::convolve, true, 1, 1>;
   return axis.size % 5 <= axis.size % 3 || axis.size > 12
              ? kernel_for<Kind::convolve, false, 5>(axis)
              : kernel_for<Kind::convolve, false, 3>(axis);
