@@ -35,7 +35,7 @@ set_target_properties(foveal PROPERTIES
 
 # Each kernel is built for the baseline (SSSE3 on x86), AVX2 and AVX-512, and for nothing else.
 file(GLOB kernel_sources CONFIGURE_DEPENDS backends/cpu/kernels/*.cc)
-set(kernel_options -fno-math-errno)
+set(kernel_options -fno-math-errno -fno-tree-slp-vectorize)
 set(unused_targets "HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND kernel_options -mssse3)

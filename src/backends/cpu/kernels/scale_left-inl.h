@@ -49,7 +49,8 @@ HWY_INLINE Vec scale_and_pair(float* const (&rows)[scaled_together], int64_t dep
   const int64_t paired = depth / 3 * 3;
   Vec terms[scaled_together] = {};
   Vec before[scaled_together] = {};
-  for (int64_t k = 0, phase = 0; k < depth; k += lanes, phase = (phase + lanes) % 3) {
+  for (int64_t k = 0, phase = 0; k < depth;
+       k += lanes, phase += phase + lanes % 3 < 3 ? lanes % 3 : lanes % 3 - 3) {
     const auto ends_pair = hn::And(load(&pair_ends[phase]) > zero(),
                                    hn::FirstN(floats, std::clamp<int64_t>(paired - k, 0, lanes)));
     FOVEAL_UNROLL
@@ -64,10 +65,11 @@ HWY_INLINE Vec scale_and_pair(float* const (&rows)[scaled_together], int64_t dep
   return sums_of(terms);
 }
 
-/// Copies `count` rows, rounded up to a whole group, to `target`, where they lie `stride` apart, and
-/// finds their `terms` and `scales`, which have room for a vector more. False if one is not finite.
-HWY_INLINE bool scale_left(const Product& product, const float* const* sources, int64_t count, float* target, int64_t stride,
-                           float* terms, float* scales) {
+/// Copies `count` rows, rounded up to a whole group, to `target`, where they lie `stride` apart,
+/// and finds their `terms` and `scales`, which have room for a vector more. False if one is not
+/// finite.
+HWY_INLINE bool scale_left(const Product& product, const float* const* sources, int64_t count,
+                           float* target, int64_t stride, float* terms, float* scales) {
   const int64_t depth = product.format.depth;
   const Vec per_element = splat(1 / static_cast<float>(depth));
   const Part together(scaled_together);
@@ -82,13 +84,17 @@ HWY_INLINE bool scale_left(const Product& product, const float* const* sources, 
         targets[i] = target + (first + i) * stride;
       }
       const float* depth_scales = product.right + MatrixFormat::depth_scales();
-      const Vec mean_square = together.keep(copy_scaled(product.left, rows, depth_scales, targets), zero()) * per_element;
+      const Vec mean_square =
+          together.keep(copy_scaled(product.left, rows, depth_scales, targets), zero()) *
+          per_element;
       const auto is_moderate = mean_square < splat(1e30F);
       all_moderate &= hn::AllTrue(floats, is_moderate);
       // Halving the exponent gives a power of two near the root. A row of zeros gives exact zeros.
-      const auto exponent = hn::ShiftRight<23>(hn::BitCast(ints, hn::IfThenElse(is_moderate, mean_square, splat(1))));
+      const auto exponent =
+          hn::ShiftRight<23>(hn::BitCast(ints, hn::IfThenElse(is_moderate, mean_square, splat(1))));
       const auto half = hn::ShiftRight<1>(exponent + hn::Set(ints, 128));
-      store(hn::IfThenZeroElse(mean_square == zero(), hn::BitCast(floats, hn::ShiftLeft<23>(half))), scales + first);
+      store(hn::IfThenZeroElse(mean_square == zero(), hn::BitCast(floats, hn::ShiftLeft<23>(half))),
+            scales + first);
       // Until the second pass, the terms hold the factors.
       store(hn::BitCast(floats, hn::ShiftLeft<23>(hn::Set(ints, 254) - half)), terms + first);
     }
