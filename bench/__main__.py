@@ -8,12 +8,12 @@ import re
 import sys
 from pathlib import Path
 
-from bench import measures, tables, zoo
+from bench import measures, shapes, tables, zoo
 from bench.engines import TITLES
 from bench.measures import Heat
 from bench.results import DEFAULT_PATH, Results
 
-MEASURES = ("latency", "startup", "cached", "avx2", "idle", "size")
+MEASURES = ("latency", "startup", "cached", "avx2", "idle", "shapes", "size")
 
 
 def positive(text: str) -> int:
@@ -75,6 +75,8 @@ def measure(args: argparse.Namespace) -> Results:
         if "avx2" in wanted and platform.machine() == "x86_64":
             models = [model for model in measures.AVX2_MODELS if model in chosen or not chosen]
             measures.avx2_peak_share(results, zoo.prepare(models), args.rounds)
+        if "shapes" in wanted:
+            shapes.measure(results, max(args.threads))
         if "size" in wanted:
             measures.library_size(results, args.library)
     return results

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bench.engines import Job
 
 
-def _status_bytes(field: str) -> int:
+def status_bytes(field: str) -> int:
     match = re.search(rf"^{field}:\s*(\d+) kB", Path("/proc/self/status").read_text(), re.MULTILINE)
     assert match, f"the kernel does not report {field}"
     return 1024 * int(match[1])
@@ -24,7 +24,7 @@ class Probe:
     def __init__(self, engine: str, job: Job) -> None:
         self._module = importlib.import_module(f"bench.engines.{engine}")
         Path("/proc/self/clear_refs").write_text("5")  # Resets the peak to the present size.
-        self._resident_before = _status_bytes("VmRSS")
+        self._resident_before = status_bytes("VmRSS")
         start = time.perf_counter()
         self._run = self._module.load(job)
         self._run()
@@ -38,7 +38,7 @@ class Probe:
 
     def startup(self) -> tuple[float, int]:
         """Seconds from the file to the first result, and the bytes added to the peak so far."""
-        return self._first_result, _status_bytes("VmHWM") - self._resident_before
+        return self._first_result, status_bytes("VmHWM") - self._resident_before
 
     def latencies(self, seconds: float) -> list[float]:
         """Runs back to back. The first run refills the caches, and counts only if it is alone."""

@@ -19,6 +19,8 @@ class Measure(StrEnum):
     MEMORY = auto()  # Bytes.
     AVX2_PEAK_SHARE = auto()
     IDLE_CORE_SHARE = auto()
+    NEW_SHAPE_TIME = auto()  # Seconds more than the next run.
+    SHAPES_MEMORY = auto()  # Bytes more than the largest shape alone.
     LIBRARY_SIZE = auto()  # Bytes.
 
 

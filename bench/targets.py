@@ -140,6 +140,14 @@ def judge(results: Results) -> Iterator[Verdict]:
         target = "Share of a core at ten runs a second"
         found = "fails" if share is None else f"{share:.1%}"
         yield Verdict(target, "< 3%", found, share is not None and share < 0.03)
+    for extra in _own_figures(results, Measure.NEW_SHAPE_TIME).values():
+        assert extra is not None
+        target = "First run at a new length, over the next"
+        yield Verdict(target, "≤ 2 ms", f"{extra * 1e3:.1f} ms", extra <= 2e-3)
+    for extra in _own_figures(results, Measure.SHAPES_MEMORY).values():
+        assert extra is not None
+        target = "Memory after 10,000 shapes, over the largest alone"
+        yield Verdict(target, "≤ 16 MB", f"{extra / 1e6:.1f} MB", extra <= 16e6)
     for size in _own_figures(results, Measure.LIBRARY_SIZE).values():
         assert size is not None
         yield Verdict("Stripped library", "≤ 8 MB", f"{size / 1e6:.1f} MB", size <= 8e6)

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <cfenv>
 #include <cmath>
 #include <limits>
 
@@ -85,6 +86,24 @@ TEST(CpuProduct, InfinityAndNanGoWhereTheyShould) {
       (is_in_weights ? weights : x).elements<float>()[depth + 3] = odd;
       t.check({ops::maximum(dot(t.input(x), t.constant(weights)), 0)}, 1);
     }
+  }
+}
+
+TEST(CpuProduct, DenormalWeightsCountAsZero) {
+  Trial t(0);
+  const Value y = dot(t.input({3, 8}) * 1e30, t.constant(t.noise({8, 8}, DType::f32, 1e-40)));
+  EXPECT_EQ(t.run({y}, 1).front().to_doubles(), std::vector<double>(24, 0));
+}
+
+TEST(CpuProduct, GivesTheSameBitsWhateverTheCallersFloatMode) {
+  Trial t(0);
+  const Values outputs{ops::softmax(dot(t.input({300, depth}), t.weights({depth, columns})), -1)};
+  const std::vector<double> expected = t.run(outputs, 2).front().to_doubles();
+  for (int run = 0; run < 5; ++run) {
+    std::fesetround(FE_UPWARD);
+    const Tensor actual = t.run(outputs, 2).front();
+    std::fesetround(FE_TONEAREST);
+    EXPECT_EQ(actual.to_doubles(), expected);
   }
 }
 

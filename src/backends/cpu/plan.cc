@@ -39,8 +39,11 @@ int64_t CpuPlan::multiply_adds() const {
 
 void CpuPlan::prepare() {
   if (!requests_.empty()) weights_->fill(requests_);
-  for (const Step& step : steps_.steps) step.kernel->prepare();
-  requests_ = {};
+  for (Step& step : steps_.steps) {
+    step.kernel->prepare();
+    step.inputs = std::vector<Place>();
+  }
+  requests_ = std::vector<WeightRequest>();
   program_.reset();
 }
 

@@ -1,4 +1,6 @@
 #include <array>
+#include <cfenv>
+#include <limits>
 #include <thread>
 
 #include "tiny_model.h"
@@ -43,6 +45,16 @@ TEST(Model, WritesIntoTheCallersMemoryEvenOverItsInput) {
   std::array values{Value::wrap({1, 2}, state.data())};
   dense_layer().load().run_into(values, values);
   EXPECT_EQ(state, (std::array<float, 2>{14, 0}));
+}
+
+TEST(Model, LeavesTheFloatingPointFlagsAsFound) {
+  const Model model = dense_layer().load();
+  const Value x = floats({1, 2}, {0.1F, 3e38F});
+  std::feclearexcept(FE_ALL_EXCEPT);
+  model.run({x});
+  EXPECT_EQ(std::fetestexcept(FE_ALL_EXCEPT), 0);
+  const volatile float least_normal = std::numeric_limits<float>::min();
+  EXPECT_GT(least_normal / 2, 0);
 }
 
 TEST(Model, NamesWhatIsWrongWithARun) {
