@@ -18,7 +18,7 @@ RANDOM_SHAPES = 10_000
 
 def _runner(threads: int) -> Callable[[Sequence[int]], float]:
     """Gives a function that runs the model at a shape, and says how long that took."""
-    import foveal  # noqa: PLC0415  The peers can be raced without it.
+    import foveal  # The peers can be raced without it.
 
     model = foveal.load(zoo.model_path(MODEL), threads=threads)
 

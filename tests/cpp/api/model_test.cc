@@ -49,9 +49,9 @@ TEST(Model, WritesIntoTheCallersMemoryEvenOverItsInput) {
 
 TEST(Model, LeavesTheFloatingPointFlagsAsFound) {
   const Model model = dense_layer().load();
-  const Value x = floats({1, 2}, {0.1F, 3e38F});
+  const std::array inputs{floats({1, 2}, {0.1F, 3e38F})};
   std::feclearexcept(FE_ALL_EXCEPT);
-  model.run({x});
+  model.run(inputs);
   EXPECT_EQ(std::fetestexcept(FE_ALL_EXCEPT), 0);
   const volatile float least_normal = std::numeric_limits<float>::min();
   EXPECT_GT(least_normal / 2, 0);
