@@ -95,9 +95,15 @@ enum {
 FOVEAL_API const char* foveal_dtype_name(foveal_dtype dtype);
 FOVEAL_API foveal_dtype foveal_dtype_from_name(const char* name);
 
-/* A dense row-major tensor, a sequence of tensors, or nothing, as in an empty optional. */
+/* A dense row-major tensor, a sequence of tensors, or nothing, as in an empty optional. A symbol
+ * (see calls.h) stands for a tensor that has a type and a shape, but no data. */
 typedef struct foveal_value foveal_value;
-typedef enum foveal_kind { FOVEAL_NOTHING = 0, FOVEAL_TENSOR = 1, FOVEAL_SEQUENCE = 2 } foveal_kind;
+typedef enum foveal_kind {
+  FOVEAL_NOTHING = 0,
+  FOVEAL_TENSOR = 1,
+  FOVEAL_SEQUENCE = 2,
+  FOVEAL_SYMBOL = 3
+} foveal_kind;
 
 typedef struct foveal_string {
   const char* data; /* Not terminated. */
@@ -123,6 +129,8 @@ FOVEAL_API foveal_status foveal_tensor_convert(const foveal_value* tensor, fovea
 /* Shares the memory of `tensors`, whose handles may then be released. */
 FOVEAL_API foveal_status foveal_sequence_of(const foveal_value* const* tensors, size_t count,
                                             foveal_value** sequence);
+/* Another handle to the same memory, or symbol. */
+FOVEAL_API foveal_status foveal_value_share(const foveal_value* value, foveal_value** shared);
 FOVEAL_API void foveal_value_release(foveal_value* value);
 
 FOVEAL_API foveal_kind foveal_value_kind(const foveal_value* value);
@@ -150,6 +158,10 @@ typedef struct foveal_load_options {
   const char* device;    /* "cpu" by default. */
   const char* cache_dir; /* Where packed weights may be kept between processes. */
   const char* data_dir;  /* Where a model that is loaded from bytes has its external data. */
+  /* "latency" by default; or "power", in which no thread spins while it waits, and `threads` is 1
+   * by default. */
+  const char* mode;
+  int priority; /* Among runs that wait their turn, those with a higher one go first. */
 } foveal_load_options;
 
 /* An input or output, as the model declares it. */

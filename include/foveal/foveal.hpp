@@ -119,6 +119,7 @@ class Value {
     return {text.data, text.size};
   }
   Value converted(foveal_dtype dtype) const { return from(foveal_tensor_convert, handle_, dtype); }
+  Value shared() const { return from(foveal_value_share, handle_); }
 
   // Of a sequence.
   size_t length() const { return foveal_sequence_length(handle_); }
@@ -152,8 +153,33 @@ struct RunOptions {
   bool check_finite = false;
 };
 
+/// The text of a report that a C function gives through its last argument.
+template <class Function, class... Args>
+std::string report_from(Function function, Args... args) {
+  char* text = nullptr;
+  check(function(args..., &text));
+  return std::unique_ptr<char, void (*)(char*)>(text, foveal_report_release).get();
+}
+
+/// The ports that a C function gives one by one.
+template <class Handle>
+std::vector<foveal_port> ports_from(const foveal_port* (*port_at)(const Handle*, size_t),
+                                    Handle* handle) {
+  std::vector<foveal_port> all;
+  while (const foveal_port* port = port_at(handle, all.size())) all.push_back(*port);
+  return all;
+}
+
 class Model {
  public:
+  /// Owns what a C function gives through its last argument.
+  template <class Function, class... Args>
+  static Model from(Function function, Args... args) {
+    foveal_model* handle = nullptr;
+    check(function(args..., &handle));
+    return Model(handle);
+  }
+
   static Model load(const std::string& path, LoadOptions options = {}) {
     return from(foveal_model_load, path.c_str(), sized(options));
   }
@@ -164,8 +190,8 @@ class Model {
     return from(foveal_preprocess_create, sized(options));
   }
 
-  std::vector<foveal_port> inputs() const { return ports(foveal_model_input); }
-  std::vector<foveal_port> outputs() const { return ports(foveal_model_output); }
+  std::vector<foveal_port> inputs() const { return ports_from(foveal_model_input, handle()); }
+  std::vector<foveal_port> outputs() const { return ports_from(foveal_model_output, handle()); }
   size_t find_input(const std::string& name) const {
     size_t index = 0;
     check(foveal_model_find_input(handle(), name.c_str(), &index));
@@ -206,34 +232,16 @@ class Model {
 
   // JSON text.
   std::string inspect(List<foveal_input_hint> hints = {}) const {
-    return report(foveal_model_inspect, hints.data(), hints.size());
+    return report_from(foveal_model_inspect, handle(), hints.data(), hints.size());
   }
   std::string profile(List<Value> inputs, int runs) const {
-    return report(foveal_model_profile, Value::handles(inputs), inputs.size(), runs);
+    return report_from(foveal_model_profile, handle(), Value::handles(inputs), inputs.size(), runs);
   }
 
   foveal_model* handle() const { return handle_.get(); }
 
  private:
   explicit Model(foveal_model* handle) : handle_(handle, foveal_model_release) {}
-
-  template <class Function, class... Args>
-  static Model from(Function function, Args... args) {
-    foveal_model* handle = nullptr;
-    check(function(args..., &handle));
-    return Model(handle);
-  }
-  template <class Function, class... Args>
-  std::string report(Function function, Args... args) const {
-    char* text = nullptr;
-    check(function(handle(), args..., &text));
-    return std::unique_ptr<char, void (*)(char*)>(text, foveal_report_release).get();
-  }
-  std::vector<foveal_port> ports(decltype(foveal_model_input)* port_at) const {
-    std::vector<foveal_port> all;
-    while (const foveal_port* port = port_at(handle(), all.size())) all.push_back(*port);
-    return all;
-  }
 
   std::shared_ptr<foveal_model> handle_;
 };

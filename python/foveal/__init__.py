@@ -4,7 +4,9 @@ import importlib
 import os
 from typing import Any
 
-from foveal import _native
+from foveal import _native, ops
+from foveal._builder import Builder
+from foveal._calls import Operator, constant, fuse, infer, plan
 from foveal._errors import (
     Error,
     FileError,
@@ -14,23 +16,33 @@ from foveal._errors import (
     UnsupportedError,
 )
 from foveal._images import Preprocess, read_image
-from foveal._native import Model, set_threads, threads
-from foveal._types import Device, Path, Port, Source, path_or_content
+from foveal._native import Model, Plan, Symbol, set_threads, threads
+from foveal._types import Device, Path, Port, Source, TensorType, path_or_content
 
 __all__ = [
+    "Builder",
     "Device",
     "Error",
     "FileError",
     "InvalidArgumentError",
     "InvalidModelError",
     "Model",
+    "Operator",
     "OutOfMemoryError",
+    "Plan",
     "Port",
     "Preprocess",
+    "Symbol",
+    "TensorType",
     "UnsupportedError",
+    "constant",
     "cpu_target",
     "devices",
+    "fuse",
+    "infer",
     "load",
+    "ops",
+    "plan",
     "read_image",
     "set_threads",
     "threads",
@@ -50,6 +62,8 @@ def load(
     cache_dir: Path | None = None,
     preprocess: Preprocess | None = None,
     data_dir: Path | None = None,
+    mode: str = "latency",
+    priority: int = 0,
 ) -> Model:
     """Loads an ONNX model from a path, or from the file's bytes.
 
@@ -64,6 +78,8 @@ def load(
         device,
         None if cache_dir is None else os.fsdecode(cache_dir),
         None if data_dir is None else os.fsdecode(data_dir),
+        mode,
+        priority,
     )
 
 

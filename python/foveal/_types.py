@@ -27,6 +27,19 @@ class Port(NamedTuple):
     is_optional: bool
 
 
+class TensorType(NamedTuple):
+    """Stands for an array where only its type and shape matter: in `infer` and `plan`."""
+
+    dtype: Any
+    shape: tuple[int, ...]
+
+
+class Constant(NamedTuple):
+    """An input whose numbers become part of a plan."""
+
+    tensor: Any
+
+
 class Device(NamedTuple):
     """Somewhere that a model can run; `load` takes its name."""
 

@@ -27,21 +27,17 @@ std::span<const int64_t> shape_of(PyArrayObject* array) {
   return {PyArray_DIMS(array), static_cast<size_t>(PyArray_NDIM(array))};
 }
 
-foveal_dtype dtype_of(PyArrayObject* array) {
-  auto* descr = reinterpret_cast<PyObject*>(PyArray_DESCR(array));
+foveal_dtype dtype_of(PyArray_Descr* type) {
+  auto* descr = reinterpret_cast<PyObject*>(type);
   const auto known = std::ranges::find(numpy_dtypes, descr);
   if (known != numpy_dtypes.end()) return static_cast<foveal_dtype>(known - numpy_dtypes.begin());
-  if (std::string_view("OSUT").find(PyArray_DESCR(array)->kind) != std::string_view::npos) {
+  if (std::string_view("OSUT").find(type->kind) != std::string_view::npos) {
     return FOVEAL_STRING;
   }
   const std::string name = from_str(nb::handle(descr).attr("name"));
   const foveal_dtype dtype = foveal_dtype_from_name(name.c_str());
   if (dtype == FOVEAL_UNKNOWN_DTYPE) refuse("there are no tensors of " + name);
   return dtype;
-}
-
-bool is_list(nb::handle object) {
-  return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
 }
 
 nb::object any_array(nb::handle object, PyArray_Descr* descr = nullptr, int requirements = 0) {
@@ -67,7 +63,7 @@ nb::object to_array(nb::handle object, foveal_dtype expected) {
 
 Value tensor_from(nb::handle object, foveal_dtype expected, std::vector<nb::object>& owners) {
   nb::object array = to_array(object, expected);
-  const foveal_dtype dtype = dtype_of(as_array(array));
+  const foveal_dtype dtype = dtype_of(PyArray_DESCR(as_array(array)));
   if (dtype == FOVEAL_STRING && (expected == dtype || expected == FOVEAL_UNKNOWN_DTYPE)) {
     std::vector<std::string> strings;
     for (const nb::handle text : nb::object(array.attr("flat"))) strings.push_back(from_str(text));
@@ -81,14 +77,6 @@ Value tensor_from(nb::handle object, foveal_dtype expected, std::vector<nb::obje
   }
   PyArrayObject* dense = as_array(owners.emplace_back(std::move(array)));
   return Value::wrap(dtype, shape_of(dense), PyArray_DATA(dense));
-}
-
-Value value_from(nb::handle object, const foveal_port& port, std::vector<nb::object>& owners) {
-  if (object.is_none()) return {};
-  if (!port.is_sequence || !is_list(object)) return tensor_from(object, port.dtype, owners);
-  std::vector<Value> tensors;
-  for (const nb::handle item : object) tensors.push_back(tensor_from(item, port.dtype, owners));
-  return Value::sequence_of(tensors);
 }
 
 nb::object tensor_to_python(Value tensor) {
@@ -129,12 +117,53 @@ nb::handle numpy_dtype(foveal_dtype dtype) {
   return known;
 }
 
+foveal_dtype dtype_from(nb::handle type) {
+  // NumPy knows the names of the narrow types only once ml_dtypes is imported.
+  if (nb::isinstance<nb::str>(type)) {
+    if (const foveal_dtype dtype = foveal_dtype_from_name(c_string(type).c_str())) return dtype;
+  }
+  PyArray_Descr* descr = nullptr;
+  if (type.is_none() || PyArray_DescrConverter(type.ptr(), &descr) == 0) {
+    PyErr_Clear();
+    refuse(std::string("expected an element type, got ") + nb::repr(type).c_str());
+  }
+  const nb::object owner = nb::steal(reinterpret_cast<PyObject*>(descr));
+  return dtype_of(descr);
+}
+
+bool is_array(nb::handle object) { return PyArray_Check(object.ptr()); }
+
+bool is_writable_array(nb::handle object) {
+  return is_array(object) && PyArray_ISWRITEABLE(as_array(object));
+}
+
+bool view_array(nb::handle object, foveal_operand& operand) {
+  if (!is_array(object) || !PyArray_ISNOTSWAPPED(as_array(object))) return false;
+  PyArrayObject* array = as_array(object);
+  operand.dtype = dtype_of(PyArray_DESCR(array));
+  if (operand.dtype == FOVEAL_STRING) return false;
+  operand.kind = FOVEAL_OPERAND_ARRAY;
+  operand.rank = PyArray_NDIM(array);
+  operand.shape = PyArray_DIMS(array);
+  operand.byte_strides = PyArray_IS_C_CONTIGUOUS(array) ? nullptr : PyArray_STRIDES(array);
+  operand.data = PyArray_DATA(array);
+  return true;
+}
+
 nb::object to_python(Value value) {
   if (value.kind() == FOVEAL_TENSOR) return tensor_to_python(std::move(value));
   if (value.kind() == FOVEAL_NOTHING) return nb::none();
   nb::list arrays;
   for (size_t i = 0; i < value.length(); ++i) arrays.append(tensor_to_python(value.at(i)));
   return arrays;
+}
+
+Value value_from(nb::handle object, const foveal_port& port, std::vector<nb::object>& owners) {
+  if (object.is_none()) return {};
+  if (!port.is_sequence || !is_list(object)) return tensor_from(object, port.dtype, owners);
+  std::vector<Value> tensors;
+  for (const nb::handle item : object) tensors.push_back(tensor_from(item, port.dtype, owners));
+  return Value::sequence_of(tensors);
 }
 
 Value from_python(nb::handle object, const foveal_port& port, std::vector<nb::object>& owners) {

@@ -13,8 +13,13 @@ namespace nb = nanobind;
 
 void bind_model(nb::module_& module);
 void bind_images(nb::module_& module);
+void bind_symbols(nb::module_& module);
+void bind_calls(nb::module_& module);
+void bind_builder(nb::module_& module);
 
 nb::object to_python(Model model);
+/// A `foveal.Port`.
+nb::object to_python(const foveal_port& port);
 
 [[noreturn]] inline void refuse(const std::string& message) {
   throw Error(FOVEAL_INVALID_ARGUMENT, message);

@@ -10,23 +10,8 @@ namespace {
 using namespace nb::literals;
 
 nb::list describe(const std::vector<foveal_port>& ports) {
-  const nb::object port_type = nb::module_::import_("foveal._types").attr("Port");
   nb::list described;
-  for (const foveal_port& port : ports) {
-    nb::list shape;
-    for (int axis = 0; axis < port.rank; ++axis) {
-      const std::string_view name = port.extent_names[axis];
-      if (port.shape[axis] >= 0) {
-        shape.append(port.shape[axis]);
-      } else {
-        shape.append(name.empty() ? nb::object(nb::none()) : to_str(name));
-      }
-    }
-    described.append(port_type(
-        to_str(port.name), port.dtype != FOVEAL_UNKNOWN_DTYPE ? numpy_dtype(port.dtype) : Py_None,
-        port.rank >= 0 ? nb::object(nb::tuple(shape)) : nb::none(), port.is_sequence,
-        port.is_optional));
-  }
+  for (const foveal_port& port : ports) described.append(to_python(port));
   return described;
 }
 
@@ -129,7 +114,8 @@ class BoundModel {
 
 /// `source` is a path as `str`, or the model's own `bytes`.
 BoundModel load(nb::handle source, int threads, nb::handle precision, nb::handle device,
-                nb::handle cache_dir, nb::handle data_dir) {
+                nb::handle cache_dir, nb::handle data_dir, nb::handle mode, int priority) {
+  const std::string mode_name = c_string(mode);
   const std::string precision_name = c_string(precision);
   const std::string device_name = c_string(device);
   const std::string cache_path = cache_dir.is_none() ? "" : c_string(cache_dir);
@@ -138,12 +124,31 @@ BoundModel load(nb::handle source, int threads, nb::handle precision, nb::handle
                                .precision = precision_name.c_str(),
                                .device = device_name.c_str(),
                                .cache_dir = cache_path.c_str(),
-                               .data_dir = data_dir.is_none() ? nullptr : data_path.c_str()};
+                               .data_dir = data_dir.is_none() ? nullptr : data_path.c_str(),
+                               .mode = mode_name.c_str(),
+                               .priority = priority};
   return BoundModel(
       read_source(source, [&](const auto& from) { return Model::load(from, options); }));
 }
 
 }  // namespace
+
+nb::object to_python(const foveal_port& port) {
+  nb::list shape;
+  for (int axis = 0; axis < port.rank; ++axis) {
+    const std::string_view name = port.extent_names[axis];
+    if (port.shape[axis] >= 0) {
+      shape.append(port.shape[axis]);
+    } else {
+      shape.append(name.empty() ? nb::object(nb::none()) : to_str(name));
+    }
+  }
+  return nb::module_::import_("foveal._types")
+      .attr("Port")(to_str(port.name),
+                    port.dtype != FOVEAL_UNKNOWN_DTYPE ? numpy_dtype(port.dtype) : Py_None,
+                    port.rank >= 0 ? nb::object(nb::tuple(shape)) : nb::none(), port.is_sequence,
+                    port.is_optional);
+}
 
 nb::object to_python(Model model) { return nb::cast(BoundModel(std::move(model))); }
 
@@ -179,7 +184,7 @@ void bind_model(nb::module_& module) {
       .def("profile", &BoundModel::profile, "feeds"_a, nb::kw_only(), "runs"_a = 20,
            "Each step's median time. Saved as JSON, the result is also a Chrome trace.");
   module.def("load", load, "source"_a, "threads"_a, "precision"_a.none(), "device"_a.none(),
-             "cache_dir"_a.none(), "data_dir"_a.none());
+             "cache_dir"_a.none(), "data_dir"_a.none(), "mode"_a.none(), "priority"_a);
 }
 
 }  // namespace foveal::python

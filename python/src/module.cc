@@ -60,4 +60,7 @@ NB_MODULE(_native, module) {
   bind_library(module);
   bind_model(module);
   bind_images(module);
+  bind_symbols(module);
+  bind_calls(module);
+  bind_builder(module);
 }

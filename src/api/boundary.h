@@ -53,6 +53,13 @@ inline std::string text_or(const char* text, const char* fallback = "") {
   return text != nullptr ? text : fallback;
 }
 
+/// For `foveal_report_release`.
+inline char* new_report(const std::string& text) {
+  char* report = new char[text.size() + 1]{};
+  std::ranges::copy(text, report);
+  return report;
+}
+
 /// Reads options from a caller that was built with any version of the header.
 template <class Options>
 Options read_options(const Options* given) {

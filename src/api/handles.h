@@ -8,9 +8,9 @@
 #include "foveal/foveal.h"
 #include "runtime/model.h"
 
-struct foveal_value {
-  foveal::Datum datum;
-};
+namespace foveal {
+class GraphBuilder;
+}
 
 namespace foveal::api {
 
@@ -34,12 +34,30 @@ class PortList {
   std::deque<Entry> entries_;  // A deque never moves what the ports point to.
 };
 
+/// What a value is when it stands for a tensor that has no data yet.
+struct Symbolic {
+  Symbolic(Port given, std::shared_ptr<GraphBuilder> owner)
+      : port(std::move(given)), described({&port, 1}), graph(std::move(owner)) {}
+
+  Port port;
+  PortList described;
+  std::shared_ptr<GraphBuilder> graph;  ///< None for a type alone.
+};
+
 /// Throws unless `value` is a tensor.
 const Tensor& tensor_of(const foveal_value* value);
+DType checked_dtype(foveal_dtype number);
+Type numeric_type(foveal_dtype dtype, const int64_t* shape, size_t rank);
 Shape shape_of(const int64_t* extents, size_t rank);
 void append_data(const foveal_value* const* values, size_t count, std::vector<Datum>& data);
+ModelOptions model_options(const foveal_load_options& options);
 
 }  // namespace foveal::api
+
+struct foveal_value {
+  foveal::Datum datum;
+  std::shared_ptr<const foveal::api::Symbolic> symbolic = {};
+};
 
 struct foveal_model {
   foveal_model(foveal::Module module, const foveal::ModelOptions& options);

@@ -5,19 +5,20 @@
 using namespace foveal;
 using namespace foveal::api;
 
-namespace {
-
-ModelOptions model_options(const foveal_load_options& options) {
+ModelOptions api::model_options(const foveal_load_options& options) {
   const std::string precision = text_or(options.precision, "f32");
   if (precision != "f32") {
     fail(ErrorCode::unsupported, "precision '{}' is not supported; expected 'f32'", precision);
   }
+  const std::string mode = text_or(options.mode, "latency");
+  require(mode == "latency" || mode == "power", "mode: expected 'latency' or 'power', got '{}'",
+          mode);
   return {.threads = options.threads,
           .device = text_or(options.device, "cpu"),
-          .cache_dir = text_or(options.cache_dir)};
+          .cache_dir = text_or(options.cache_dir),
+          .saves_power = mode == "power",
+          .priority = options.priority};
 }
-
-}  // namespace
 
 PortList::PortList(std::span<const Port> ports) {
   for (const Port& port : ports) {

@@ -14,12 +14,9 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-char* new_report(const Json& json) {
+char* report_of(const Json& json) {
   // Names in a model need not be UTF-8.
-  const std::string text = json.dump(-1, ' ', false, Json::error_handler_t::replace);
-  char* report = new char[text.size() + 1]{};
-  std::ranges::copy(text, report);
-  return report;
+  return api::new_report(json.dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
 Json or_null(std::optional<int64_t> number) { return number ? Json(*number) : Json(); }
@@ -122,7 +119,7 @@ foveal_status foveal_model_inspect(const foveal_model* model, const foveal_input
         known.shape = shape_of(hint.shape, hint.rank);
       }
     }
-    return new_report(inspection_json(engine.module(), inspect(engine, by_input)));
+    return report_of(inspection_json(engine.module(), inspect(engine, by_input)));
   });
 }
 
@@ -131,7 +128,7 @@ foveal_status foveal_model_profile(const foveal_model* model, const foveal_value
   return give(report, [&] {
     std::vector<Datum> data;
     append_data(inputs, input_count, data);
-    return new_report(
+    return report_of(
         profile_json(profile_steps(not_null(model, "model")->model, data, runs), runs));
   });
 }

@@ -1,5 +1,6 @@
 #include "api/boundary.h"
 #include "api/handles.h"
+#include "foveal/calls.h"
 
 using namespace foveal;
 using namespace foveal::api;
@@ -14,18 +15,24 @@ const std::vector<Tensor>* as_sequence(const foveal_value* value) {
   return value != nullptr ? std::get_if<std::vector<Tensor>>(&value->datum) : nullptr;
 }
 
-DType checked_dtype(foveal_dtype number) {
+/// Null unless it is a symbol whose rank is known.
+const foveal_port* as_ranked_symbol(const foveal_value* value) {
+  const foveal_port* port = foveal_symbol_port(value);
+  return port != nullptr && port->rank >= 0 ? port : nullptr;
+}
+
+}  // namespace
+
+DType api::checked_dtype(foveal_dtype number) {
   const std::optional<DType> dtype = dtype_from_number(number);
   require(dtype.has_value(), "there is no element type {}", number);
   return *dtype;
 }
 
-Type numeric_type(foveal_dtype dtype, const int64_t* shape, size_t rank) {
+Type api::numeric_type(foveal_dtype dtype, const int64_t* shape, size_t rank) {
   require(dtype != FOVEAL_STRING, "expected a type of numbers, got string");
   return {checked_dtype(dtype), shape_of(shape, rank)};
 }
-
-}  // namespace
 
 const Tensor& api::tensor_of(const foveal_value* value) {
   const Tensor* tensor = as_tensor(value);
@@ -41,6 +48,7 @@ Shape api::shape_of(const int64_t* extents, size_t rank) {
 void api::append_data(const foveal_value* const* values, size_t count, std::vector<Datum>& data) {
   for (const foveal_value* value : array_of(values, count, "values")) {
     if (value != nullptr) {
+      require(!value->symbolic, "a symbol has no data");
       data.push_back(value->datum);
     } else {
       data.emplace_back();
@@ -112,24 +120,32 @@ foveal_status foveal_sequence_of(const foveal_value* const* tensors, size_t coun
   });
 }
 
+foveal_status foveal_value_share(const foveal_value* value, foveal_value** shared) {
+  return give(shared, [&] { return new foveal_value(*not_null(value, "value")); });
+}
+
 void foveal_value_release(foveal_value* value) { delete value; }
 
 foveal_kind foveal_value_kind(const foveal_value* value) {
   if (as_tensor(value) != nullptr) return FOVEAL_TENSOR;
+  if (foveal_symbol_port(value) != nullptr) return FOVEAL_SYMBOL;
   return as_sequence(value) != nullptr ? FOVEAL_SEQUENCE : FOVEAL_NOTHING;
 }
 
 foveal_dtype foveal_tensor_dtype(const foveal_value* tensor) {
+  if (const foveal_port* port = foveal_symbol_port(tensor)) return port->dtype;
   const Tensor* held = as_tensor(tensor);
   return held != nullptr ? static_cast<foveal_dtype>(held->dtype()) : FOVEAL_UNKNOWN_DTYPE;
 }
 
 size_t foveal_tensor_rank(const foveal_value* tensor) {
+  if (const foveal_port* port = as_ranked_symbol(tensor)) return port->rank;
   const Tensor* held = as_tensor(tensor);
   return held != nullptr ? held->rank() : 0;
 }
 
 const int64_t* foveal_tensor_shape(const foveal_value* tensor) {
+  if (const foveal_port* port = as_ranked_symbol(tensor)) return port->shape;
   const Tensor* held = as_tensor(tensor);
   return held != nullptr ? held->shape().data() : nullptr;
 }

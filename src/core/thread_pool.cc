@@ -14,6 +14,7 @@
 #include "core/error.h"
 #include "core/limits.h"
 #include "core/memory.h"
+#include "core/power_saving.h"
 #include "core/scope_exit.h"
 
 namespace foveal {
@@ -50,6 +51,7 @@ class Worker {
   void post(const ShareTask& task, Share share) {
     task_ = task;
     share_ = share;
+    spins_.store(!PowerSaving::is_on(), std::memory_order_relaxed);
     posted_.store(++ticket_, std::memory_order_release);
     // Without a fence, which would stall the caller, this can miss a worker that is just falling
     // asleep. Then `finish` runs the share, and the next post wakes the worker.
@@ -62,7 +64,9 @@ class Worker {
   std::exception_ptr finish() {
     const auto done = [this] { return done_.load(std::memory_order_acquire) == ticket_; };
     if (!spin_until(patience, done)) try_to_run(ticket_);
-    if (!spin_until(spin_time, done)) {
+    if (PowerSaving::is_on()) {
+      done_.wait(ticket_ - 1, std::memory_order_acquire);
+    } else if (!spin_until(spin_time, done)) {
       while (!done()) std::this_thread::yield();
     }
     return error_ ? std::exchange(error_, nullptr) : nullptr;
@@ -74,19 +78,22 @@ class Worker {
     if (claimed_.load(std::memory_order_relaxed) != before ||
         !claimed_.compare_exchange_strong(before, ticket))
       return;
+    const bool is_awaited = !spins_.load(std::memory_order_relaxed);
     try {
       task_(share_);
     } catch (...) {
       error_ = std::current_exception();
     }
-    done_.store(ticket, std::memory_order_release);
+    if (!is_awaited) return done_.store(ticket, std::memory_order_release);
+    done_.store(ticket);
+    done_.notify_one();
   }
 
   [[noreturn]] void serve() {
     pthread_setname_np(pthread_self(), "foveal");
     for (uint64_t seen = 0;;) {
       const auto has_mail = [&] { return posted_.load(std::memory_order_acquire) != seen; };
-      if (spin_until(spin_time, has_mail)) {
+      if (spins_.load(std::memory_order_relaxed) ? spin_until(spin_time, has_mail) : has_mail()) {
         seen = posted_.load(std::memory_order_acquire);
         try_to_run(seen);
       } else {
@@ -103,6 +110,7 @@ class Worker {
   alignas(apart) std::atomic<uint64_t> posted_ = 0;
   ShareTask task_;
   Share share_;
+  std::atomic<bool> spins_ = false;  // While it waits for the share after this one.
   alignas(apart) std::atomic<uint64_t> done_ = 0;
   std::exception_ptr error_;
   alignas(apart) std::atomic<uint64_t> claimed_ = 0;

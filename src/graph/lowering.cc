@@ -104,6 +104,12 @@ void Lowering::lower_node(const Node& node) {
 }
 
 void Lowering::define(Symbol symbol, Item item) {
+  // A module that is still being built gains symbols.
+  if (symbol >= std::ssize(items_)) {
+    items_.resize(symbol + 1);
+    depths_.resize(symbol + 1);
+    is_in_root_.resize(symbol + 1);
+  }
   is_in_root_[symbol] =
       std::ranges::all_of(members(item), [this](Value value) { return &value.program() == root_; });
   items_[symbol] = std::move(item);

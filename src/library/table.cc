@@ -83,11 +83,19 @@ std::optional<Attribute> in_form_of(const Parameter& parameter, const Attribute&
   return {};
 }
 
+/// An ONNX file holds numbers that need more than 32 bits as a tensor.
+Attribute unwrapped(const Attribute& given) {
+  const auto* tensor = std::get_if<Tensor>(&given);
+  if (tensor == nullptr || tensor->dtype() != DType::f64) return given;
+  const Numbers numbers = tensor->to_doubles();
+  return tensor->rank() == 0 ? Attribute(numbers.front()) : Attribute(numbers);
+}
+
 Attribute checked(const Parameter& parameter, const Attribute& given) {
   constexpr std::array expected{"an integer",      "true or false", "a number", "a string",
                                 "an element type", "integers",      "numbers",  "a subgraph"};
   return concerning(parameter.name, [&] {
-    std::optional<Attribute> value = in_form_of(parameter, given);
+    std::optional<Attribute> value = in_form_of(parameter, unwrapped(given));
     if (!value) fail("expected {}", expected[static_cast<size_t>(parameter.kind)]);
     return std::move(*value);
   });

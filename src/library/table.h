@@ -13,6 +13,9 @@ namespace foveal::library {
 
 /// Of these operators' nodes in an ONNX file.
 inline constexpr std::string_view domain = "foveal";
+/// Files record it. It rises whenever a stored node would change its meaning, and an entry then
+/// lowers the nodes of earlier versions as before.
+inline constexpr int version = 1;
 
 enum class Arity : uint8_t { one, optional, many };
 

@@ -3,6 +3,7 @@
 #include "backends/cpu/backend.h"
 #include "backends/reference.h"
 #include "core/float_mode.h"
+#include "core/power_saving.h"
 #include "core/scope_exit.h"
 #include "core/thread_pool.h"
 #include "graph/lowering.h"
@@ -13,7 +14,8 @@ namespace {
 std::unique_ptr<Backend> make_backend(const Module& module, const ModelOptions& options) {
   require(options.threads >= 0 && options.threads <= limits::threads,
           "expected 1 to {} threads, got {}", limits::threads, options.threads);
-  const int threads = options.threads > 0 ? options.threads : default_threads();
+  int threads = options.threads;
+  if (threads == 0) threads = options.saves_power ? 1 : default_threads();
   if (options.device == "cpu") return cpu::make_backend({threads, module.files, options.cache_dir});
   if (options.device == "reference") return make_reference_backend();
   fail(ErrorCode::unsupported, "there is no device '{}'; expected 'cpu' or 'reference'",
@@ -48,7 +50,7 @@ void check_input(const Port& port, const Type& type) {
 }
 
 Model::Model(Module module, const ModelOptions& options)
-    : module_(std::move(module)), backend_(make_backend(module_, options)) {
+    : module_(std::move(module)), options_(options), backend_(make_backend(module_, options)) {
   for (const Port& port : module_.graph.outputs) output_symbols_.push_back(port.symbol);
 }
 
@@ -62,6 +64,7 @@ void Model::run(std::span<const Datum> inputs, std::span<const Symbol> wanted,
   for (const auto& file : module_.files) file->check_unchanged();
 
   const FloatMode float_mode;
+  const PowerSaving power_saving(options_.saves_power);
   std::unique_ptr<RunMemory> memory = borrow_memory();
   const ScopeExit give_back([&] { return_memory(std::move(memory)); });
   StagedRun(module_, *backend_, stages_, *memory, profile).run(inputs, wanted, outputs);

@@ -19,6 +19,10 @@ struct ModelOptions {
   std::string device = "cpu";
   /// Where packed weights are kept between processes; empty for nowhere.
   std::string cache_dir;
+  /// No thread spins while it waits, and there is one unless `threads` says otherwise.
+  bool saves_power = false;
+  /// Among runs that wait their turn, those with a higher one go first.
+  int priority = 0;
 };
 
 /// A module that is ready to run, at any shapes and from many threads at once.
@@ -27,6 +31,7 @@ class Model {
   Model(Module module, const ModelOptions& options);
 
   const Module& module() const { return module_; }
+  const ModelOptions& options() const { return options_; }
   Backend& backend() const { return *backend_; }
   /// The symbols of the module's own outputs.
   std::span<const Symbol> output_symbols() const { return output_symbols_; }
@@ -42,6 +47,7 @@ class Model {
   void return_memory(std::unique_ptr<RunMemory> memory) const;
 
   Module module_;
+  ModelOptions options_;
   std::vector<Symbol> output_symbols_;
   std::unique_ptr<Backend> backend_;
   mutable StageCache stages_;

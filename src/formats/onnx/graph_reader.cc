@@ -12,6 +12,7 @@
 #include "formats/onnx/operator_table.h"
 #include "formats/onnx/operators/adapter.h"
 #include "formats/onnx/reader_limits.h"
+#include "graph/captures.h"
 #include "ir/instruction.h"
 
 namespace foveal::onnx {

@@ -8,7 +8,4 @@ namespace foveal::onnx {
 /// an error that names its nodes. The nodes' outputs are symbols from `first` up to `end`.
 void sort_nodes(std::vector<Node>& nodes, Symbol first, Symbol end);
 
-/// Adds to `captures` the symbols below `first` that `graph` reads.
-void add_captures(const Graph& graph, Symbol first, std::vector<Symbol>& captures);
-
 }  // namespace foveal::onnx

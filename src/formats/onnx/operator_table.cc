@@ -4,6 +4,7 @@
 #include <array>
 
 #include "formats/onnx/operators/families.h"
+#include "library/table.h"
 
 namespace foveal::onnx {
 namespace {
@@ -58,6 +59,7 @@ constexpr std::array families{
 }  // namespace
 
 const Operator* find_operator(std::string_view domain, std::string_view name) {
+  if (domain == library::domain) return library::find(name);
   for (const Family& family : families) {
     if (family.domain->name != domain) continue;
     const std::span<const Operator> operators = family.operators();
@@ -68,6 +70,7 @@ const Operator* find_operator(std::string_view domain, std::string_view name) {
 }
 
 std::optional<int> newest_version(std::string_view domain) {
+  if (domain == library::domain) return library::version;
   for (const Family& family : families) {
     if (family.domain->name == domain) return family.domain->newest_version;
   }

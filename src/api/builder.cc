@@ -1,0 +1,127 @@
+#include "foveal/builder.h"
+
+#include "api/boundary.h"
+#include "api/operands.h"
+#include "formats/onnx/writer.h"
+#include "runtime/support.h"
+
+using namespace foveal;
+using namespace foveal::api;
+
+namespace {
+
+GraphBuilder& graph_in(const foveal_builder* builder) {
+  return *not_null(builder, "builder")->graph;
+}
+
+/// Makes one step of adding a symbol and handing it over.
+template <class Add>
+foveal_status give_symbol(foveal_builder* builder, foveal_value** symbol, const Add& add) {
+  return give(symbol, [&] {
+    GraphBuilder& graph = graph_in(builder);
+    std::unique_ptr<foveal_value> value;
+    graph.atomically([&] { value = new_symbol(graph.port_of(add(graph)), builder->graph); });
+    return value.release();
+  });
+}
+
+Symbol add_constant(GraphBuilder& graph, const foveal_operand& operand, const std::string& name) {
+  const GraphBuilder::Input given = as_constant(argument_of(operand));
+  if (const auto* number = std::get_if<Number>(&given)) {
+    return graph.constant(scalar_of(*number, NumberTypes(nullptr).of(0, *number)), name);
+  }
+  require(std::holds_alternative<Tensor>(given), "a constant needs a tensor");
+  return graph.constant(std::get<Tensor>(given), name);
+}
+
+std::span<const Node> nodes_of(const foveal_builder* builder) {
+  if (builder == nullptr || !builder->graph->is_finished()) return {};
+  return builder->graph->module().graph.nodes;
+}
+
+}  // namespace
+
+foveal_status foveal_builder_create(foveal_builder** builder) {
+  return give(builder, [] {
+    return new foveal_builder{std::make_shared<GraphBuilder>("graph", Probes::Shapes::open)};
+  });
+}
+
+void foveal_builder_release(foveal_builder* builder) { delete builder; }
+
+foveal_status foveal_builder_input(foveal_builder* builder, const char* name, foveal_dtype dtype,
+                                   const int64_t* shape, size_t rank,
+                                   const foveal_input_options* options, foveal_value** symbol) {
+  return give_symbol(builder, symbol, [&](GraphBuilder& graph) {
+    const foveal_input_options given = read_options(options);
+    Port port{no_symbol, not_null(name, "name"), checked_dtype(dtype), std::vector<Dimension>()};
+    for (size_t axis = 0; const int64_t extent : shape_of(shape, rank)) {
+      require(extent >= -1, "input '{}': expected an extent or -1, got {}", name, extent);
+      const bool has_name = extent < 0 && given.extent_names != nullptr;
+      port.shape->push_back({extent, has_name ? text_or(given.extent_names[axis]) : ""});
+      ++axis;
+    }
+    if (given.example == nullptr) return graph.input(port, std::nullopt);
+    return graph.input(port, shape_of(given.example, rank));
+  });
+}
+
+foveal_status foveal_builder_constant(foveal_builder* builder, const foveal_operand* tensor,
+                                      const foveal_constant_options* options,
+                                      foveal_value** symbol) {
+  return give_symbol(builder, symbol, [&](GraphBuilder& graph) {
+    const foveal_constant_options given = read_options(options);
+    const std::string name = text_or(given.name);
+    if (given.scale.kind == FOVEAL_OPERAND_NONE) {
+      require(given.zero_point.kind == FOVEAL_OPERAND_NONE, "a zero point needs a scale");
+      return add_constant(graph, *not_null(tensor, "tensor"), name);
+    }
+    const std::array operands{*not_null(tensor, "tensor"), given.scale, given.zero_point};
+    const Setting axis{"axis", given.axis};
+    const Operation dequantize(*not_null(library::find("dequantize"), "dequantize"));
+    return graph.add(dequantize, inputs_in(graph, operands), {&axis, 1}, name).front();
+  });
+}
+
+foveal_status foveal_builder_output(foveal_builder* builder, const char* name,
+                                    const foveal_value* symbol) {
+  return guarded([&] {
+    GraphBuilder& graph = graph_in(builder);
+    graph.output(not_null(name, "name"), symbol_in(graph, symbol));
+  });
+}
+
+foveal_status foveal_builder_finish(foveal_builder* builder) {
+  return guarded([&] { graph_in(builder).finish(); });
+}
+
+foveal_status foveal_builder_compile(const foveal_builder* builder,
+                                     const foveal_load_options* options, foveal_model** model) {
+  return give(model, [&] {
+    return new foveal_model(graph_in(builder).module(), model_options(read_options(options)));
+  });
+}
+
+foveal_status foveal_builder_save(const foveal_builder* builder, const char* path) {
+  return guarded([&] { write_onnx(graph_in(builder).module(), not_null(path, "path")); });
+}
+
+size_t foveal_builder_node_count(const foveal_builder* builder) { return nodes_of(builder).size(); }
+
+const char* foveal_builder_node_name(const foveal_builder* builder, size_t index) {
+  if (index >= foveal_builder_node_count(builder)) return nullptr;
+  const Node& node = nodes_of(builder)[index];
+  if (node.outputs.empty()) return node.label.c_str();
+  return builder->graph->module().symbol_names[node.outputs.front()].c_str();
+}
+
+foveal_status foveal_builder_supported_nodes(const foveal_builder* builder, const char* device,
+                                             bool* supported, size_t count) {
+  return guarded([&] {
+    const Model model(graph_in(builder).module(), {.device = text_or(device, "cpu")});
+    const std::vector<bool> flags = supported_nodes(model);
+    require(count == flags.size(), "expected a flag for each of {} nodes, got {}", flags.size(),
+            count);
+    std::ranges::copy(flags, array_of(supported, count, "supported").begin());
+  });
+}
