@@ -96,10 +96,11 @@ std::vector<ops::Forest::Fork> forks_of(const NodeContext& node) {
                      nan_passes[i] != 0,
                      if_true[i],
                      if_false[i]});
+    if (forks.back().test != Test::member) continue;
     // A NaN ends each set.
-    while (forks.back().test == Test::member && member != sets.end() && !std::isnan(*member++)) {
-      forks.back().members.push_back(member[-1]);
-    }
+    const auto end = std::find_if(member, sets.end(), [](double x) { return std::isnan(x); });
+    forks.back().members.assign(member, end);
+    member = end == sets.end() ? end : end + 1;
   }
   return forks;
 }
