@@ -33,8 +33,13 @@ Value counting(Program& program, int64_t count) { return cast(iota(program, coun
 
 Value dft(Value signal, int64_t axis, int64_t length, bool one_sided) {
   const int64_t bins = bins_of(length, one_sided);
-  const Value spectrum = slice(fft(complex_rows(signal, axis, length), false), -2, 0, bins);
+  Value spectrum = slice(fft(complex_rows(signal, axis, length), false), -2, 0, bins);
   require(!one_sided || signal.dim(-1) == 1, "a one-sided spectrum takes a real signal");
+  if (signal.dim(-1) == 1 && length % 2 == 0) {
+    // The middle bin of a real signal is real. Rounding noise there would decide its phase's sign.
+    const Value place = reshape(iota(signal.program(), 2 * bins), {bins, 2});
+    spectrum = where(equal(place, static_cast<double>(length + 1)), 0, spectrum);
+  }
   return cast(move_axis(spectrum, -2, axis), signal.dtype());
 }
 
