@@ -72,7 +72,8 @@ Value tensor_from(nb::handle object, foveal_dtype expected, std::vector<nb::obje
   if (dtype == FOVEAL_STRING) {
     refuse(std::string("expected ") + foveal_dtype_name(expected) + ", got strings or objects");
   }
-  if (!PyArray_ISCARRAY_RO(as_array(array))) {
+  const bool is_dense_and_native = PyArray_ISCARRAY_RO(as_array(array));
+  if (!is_dense_and_native) {
     array = any_array(array, new_descr(dtype), NPY_ARRAY_CARRAY_RO);
   }
   PyArrayObject* dense = as_array(owners.emplace_back(std::move(array)));
