@@ -28,7 +28,9 @@ target_include_directories(foveal PUBLIC ../include)
 target_compile_definitions(foveal PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(foveal PRIVATE foveal_engine nlohmann_json::nlohmann_json)
 target_link_options(foveal PRIVATE
-  LINKER:--version-script=${exports},-Bsymbolic,--as-needed,--gc-sections)
+  LINKER:--version-script=${exports},-Bsymbolic,--as-needed,--gc-sections
+  # The weight cache names its files by the build ID, and the pool's threads outlive dlclose.
+  LINKER:--build-id,-z,nodelete)
 set_target_properties(foveal PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   LINK_DEPENDS ${exports})

@@ -13,6 +13,15 @@ namespace {
 /// for all the shapes that a model runs at.
 constexpr int64_t most_folded_elements = 16;
 
+bool calls_host(const Instruction& instruction) {
+  if (const auto* loop = instruction.as<prim::Loop>()) {
+    for (Id id = 0; id < loop->body->size(); ++id) {
+      if (calls_host((*loop->body)[id])) return true;
+    }
+  }
+  return instruction.as<prim::Host>() != nullptr;
+}
+
 }  // namespace
 
 Tensor Value::fetch() const {
@@ -62,7 +71,7 @@ Value Program::add(Instruction instruction, std::span<const Value> operands) {
   if (auto* literal = std::get_if<prim::Constant>(&instruction.primitive)) {
     return constant(std::move(literal->tensor), instruction.fingerprint);
   }
-  const bool is_host = instruction.as<prim::Host>() != nullptr;
+  const bool is_host = calls_host(instruction);
   const bool is_single = instruction.results.empty() && instruction.as<prim::Result>() == nullptr;
   Hasher hash;
   hash(fingerprint_of(std::as_const(instruction.primitive)));

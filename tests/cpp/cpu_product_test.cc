@@ -133,6 +133,16 @@ TEST(CpuProduct, SpelledOutAttentionIsOneKernel) {
   });
 }
 
+TEST(CpuProduct, ALoopAroundAHostFunctionIsNeverFolded) {
+  Trial t(0);
+  Program& program = t.input({1}).program();
+  const LoopResults results = loop(program, 2, {}, [](Value trip, std::span<const Value>) {
+    const auto nothing = [](std::span<const Tensor>, std::span<const Tensor>) {};
+    return LoopStep{{}, {}, host(trip.program(), "draw", nothing, {{trip}}, {{DType::f32, {1}}})};
+  });
+  EXPECT_FALSE(results.stacked[0].is_constant());
+}
+
 TEST(CpuProduct, InALoop) {
   check_trials(12, [](Trial& t) -> Values {
     const Value sequence = t.input({6, 2, 24});

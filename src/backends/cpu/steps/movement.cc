@@ -183,8 +183,12 @@ void add_pad(Builder& builder, Id id) {
     const int64_t end = low + (extent - 1) * step + 1;
     fill_in(inside.sliced(axis, 0, low));
     fill_in(inside.sliced(axis, end, inside.shape[axis] - end));
-    for (int64_t gap = 1; gap < step && extent > 1; ++gap)
-      fill_in(inside.sliced(axis, low + gap, extent - 1, step));
+    if (step > 1) {
+      Layout gaps = inside.sliced(axis, low + 1, extent - 1, step);
+      gaps.shape.insert(axis + 1, step - 1);
+      gaps.strides.insert(axis + 1, inside.strides[axis]);
+      fill_in(gaps);
+    }
     inside = inside.sliced(axis, low, extent, step);
   }
   builder.copy(x, result.with(inside));
