@@ -2,6 +2,8 @@
 
 PYTHON ?= python3
 ARGS ?=
+# Earlier versions also go through the system headers, which takes ten times as long.
+CLANG_TIDY ?= clang-tidy-22
 
 VENV := build/venv
 BENCH_VENV := build/bench-venv
@@ -38,8 +40,8 @@ lint: build lint-packages $(VENV)/lint.installed ## Check formatting, lints and 
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
-	[ $$(uname -m) != x86_64 ] || clang-tidy-19 --quiet bench/fma_peak.c -- -mavx2 -mfma
-	run-clang-tidy-19 -quiet -p build/release -extra-arg=-Wno-unknown-warning-option \
+	[ $$(uname -m) != x86_64 ] || $(CLANG_TIDY) --quiet bench/fma_peak.c -- -mavx2 -mfma
+	run-$(CLANG_TIDY) -quiet -p build/release -extra-arg=-w \
 	  '^(?!.*/build/(venv|release)/)'
 
 format: lint-packages $(VENV)/lint.installed ## Format the sources
@@ -60,7 +62,7 @@ packages:
 	@tools/install-packages $$(cat requirements/debian.txt)
 
 lint-packages:
-	@tools/install-packages clang-format-19 clang-tidy-19
+	@tools/install-packages clang-format-19 $(CLANG_TIDY)
 
 build/release/build.ninja: CMakePresets.json $(VENV)/demo.installed | packages
 	cmake --preset release -DPython_EXECUTABLE="$(CURDIR)/$(VENV)/bin/python"

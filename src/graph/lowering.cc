@@ -18,20 +18,21 @@ struct Visit {
   std::vector<Symbol> last_uses;
 };
 
-/// Last node first.
 std::vector<Visit> visits_for(const Graph& graph, std::span<const Symbol> wanted) {
   std::unordered_set<Symbol> needed(wanted.begin(), wanted.end());
   needed.reserve(2 * graph.nodes.size());
   std::vector<Visit> visits;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+  for (size_t index = graph.nodes.size(); index-- > 0;) {
+    const Node* node = &graph.nodes[index];
     if (std::ranges::none_of(node->outputs, [&](Symbol s) { return needed.contains(s); })) continue;
-    Visit& visit = visits.emplace_back(Visit{&*node, {}});
+    Visit& visit = visits.emplace_back(Visit{node, {}});
     for (const std::vector<Symbol>* symbols : {&node->inputs, &node->captures}) {
       for (const Symbol symbol : *symbols) {
         if (symbol != no_symbol && needed.insert(symbol).second) visit.last_uses.push_back(symbol);
       }
     }
   }
+  std::ranges::reverse(visits);
   return visits;
 }
 
@@ -61,10 +62,9 @@ std::vector<Item> Lowering::lower_subgraph(const Graph& graph, std::span<const I
 std::vector<Item> Lowering::lower(const Graph& graph, std::span<const Item> inputs,
                                   std::span<const Symbol> wanted) {
   bind(graph, inputs);
-  const std::vector<Visit> visits = visits_for(graph, wanted);
-  for (auto visit = visits.rbegin(); visit != visits.rend(); ++visit) {
-    lower_node(*visit->node);
-    for (const Symbol symbol : visit->last_uses) {
+  for (const Visit& visit : visits_for(graph, wanted)) {
+    lower_node(*visit.node);
+    for (const Symbol symbol : visit.last_uses) {
       // A subgraph's last use of an outer symbol need not be the last of all.
       if (depths_[symbol] == depth_) items_[symbol] = {};
     }

@@ -108,7 +108,7 @@ class Reordering {
       return std::make_shared<ops::Softmax>(axis(p->axis));
     }
     if (const auto* p = instruction.as_composite<ops::Normalize>();
-        p != nullptr && !(p->axes.size() == 1 && leaves_last(p->axes[0]))) {
+        p != nullptr && (p->axes.size() != 1 || !leaves_last(p->axes[0]))) {
       return std::make_shared<ops::Normalize>(axes(p->axes), p->epsilon, p->centre);
     }
     const auto* resample = instruction.as_composite<ops::Resample>();

@@ -190,8 +190,8 @@ HWY_INLINE Vec sums_of(const Vec (&x)[4]) {
 
 /// Asks for a cache line ahead of use. The address need not be valid.
 HWY_INLINE void prefetch_to_l2(uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0,
-                     2);  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
 }
 
 }  // namespace foveal::cpu::HWY_NAMESPACE

@@ -120,7 +120,7 @@ class AttentionKernel final : public Kernel {
     const double per_head = multiply_cycles(key_format_, queries_.rows) +
                             multiply_cycles(value_format_, queries_.rows) +
                             static_cast<double>(packed) / 4 +
-                            10 * static_cast<double>(scores / target().lanes);
+                            10 * static_cast<double>(ceil_div(scores, target().lanes));
     traits_ = {.name = "attention",
                .cycles = static_cast<double>(heads) * per_head,
                .multiply_adds = heads * scores * (keys_.rows + values_.columns),

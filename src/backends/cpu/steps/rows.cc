@@ -58,7 +58,7 @@ class ColumnsKernel final : public Kernel {
  public:
   ColumnsKernel(ScalarFn fn, const Layout& input, bool takes_bands) : fn_(fn), input_(input) {
     traits_ = {.name = "reduce",
-               .cycles = static_cast<double>(input.shape.product() / target().lanes) * 1.5,
+               .cycles = static_cast<double>(ceil_div(input.shape.product(), target().lanes)) * 1.5,
                .takes_bands = takes_bands};
   }
 

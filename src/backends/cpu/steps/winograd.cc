@@ -23,9 +23,8 @@ struct Tiling {
   }
 
   double transform_cycles() const {
-    return 3 *
-           static_cast<double>(points * tiles * (format.padded_depth() + format.padded_columns()) /
-                               format.lanes);
+    const int64_t vectors = (format.padded_depth() + format.padded_columns()) / format.lanes;
+    return 3 * static_cast<double>(points * tiles * vectors);
   }
   double product_cycles() const {
     const int64_t blocks = ceil_div(tiles, block);
