@@ -2,7 +2,7 @@
 
 PYTHON ?= python3
 ARGS ?=
-# Earlier versions also go through the system headers, which takes ten times as long.
+# Earlier versions also go through the system headers, which takes far longer.
 CLANG_TIDY ?= clang-tidy-22
 
 VENV := build/venv

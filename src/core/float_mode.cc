@@ -12,6 +12,7 @@ namespace {
 
 constexpr uint64_t standard = _MM_MASK_MASK;
 constexpr uint64_t flushing = standard | 0x8040;
+constexpr uint64_t status_bits = _MM_EXCEPT_MASK;
 
 uint64_t read_state() { return _mm_getcsr(); }
 void write_state(uint64_t state) { _mm_setcsr(static_cast<unsigned>(state)); }
@@ -21,6 +22,7 @@ void write_state(uint64_t state) { _mm_setcsr(static_cast<unsigned>(state)); }
 // The control register is the low half, and the status register the high half.
 constexpr uint64_t standard = 0;
 constexpr uint64_t flushing = 1 << 24;
+constexpr uint64_t status_bits = ~uint64_t{0xffffffff};
 
 uint64_t read_state() {
   uint64_t control = 0;
@@ -39,9 +41,14 @@ void write_state(uint64_t state) {
 
 }  // namespace
 
-FloatMode::FloatMode() : saved_(read_state()) { write_state(standard); }
+// Writing the state is slow, and within another such scope it is seldom needed.
+FloatMode::FloatMode() : saved_(read_state()) {
+  if ((saved_ & ~status_bits) != standard) write_state(standard);
+}
 
-FloatMode::~FloatMode() { write_state(saved_); }
+FloatMode::~FloatMode() {
+  if (read_state() != saved_) write_state(saved_);
+}
 
 void FloatMode::set(bool flush) {
   flushes_ = flush;

@@ -1,6 +1,5 @@
 #include "backends/cpu/target.h"
 
-#include <hwy/targets.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,13 +13,19 @@ namespace {
 
 constexpr std::array<std::string_view, 3> names{"baseline", "avx2", "avx512"};
 
+/// Highway could tell, but loading its shared library would add milliseconds to every start.
 InstructionSet best_instruction_set() {
-  const int64_t supported = hwy::SupportedTargets();
-  if ((supported & HWY_AVX3) != 0) return InstructionSet::avx512;
-  if ((supported & HWY_AVX2) != 0) return InstructionSet::avx2;
-  if (HWY_ARCH_X86 && (supported & HWY_SSSE3) == 0) {
+#if defined(__x86_64__)
+  if (!__builtin_cpu_supports("ssse3"))
     fail(ErrorCode::unsupported, "this CPU lacks SSSE3, the least that Foveal needs on x86");
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+      __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("f16c")) {
+    const bool has_avx512 = __builtin_cpu_supports("avx512vl") &&
+                            __builtin_cpu_supports("avx512dq") &&
+                            __builtin_cpu_supports("avx512bw");
+    return has_avx512 ? InstructionSet::avx512 : InstructionSet::avx2;
   }
+#endif
   return InstructionSet::baseline;
 }
 
@@ -34,7 +39,7 @@ InstructionSet allowed_instruction_set() {
 }
 
 bool is_amd() {
-#if HWY_ARCH_X86
+#if defined(__x86_64__)
   return __builtin_cpu_is("amd") != 0;
 #else
   return false;

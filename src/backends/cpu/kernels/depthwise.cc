@@ -55,7 +55,8 @@ class Sweep {
                       ? grids.input.row(top + i) + channel
                       : zeros;
       }
-      sweep(job, grids, rows, channel, grids.output.row(y) + channel);
+      sweep(job, grids, rows, {-top - (height - 1) * down, grids.input.height - top}, channel,
+            grids.output.row(y) + channel);
     }
   }
 
@@ -64,8 +65,8 @@ class Sweep {
   static constexpr bool holds_weights = size == 3 && registers == 32 && !is_grouped;
 
   static HWY_INLINE void sweep(const WindowJob& job, const Grids& grids,
-                               const float* const (&rows)[input_rows], int64_t channel,
-                               float* output) {
+                               const float* const (&rows)[input_rows], Range taps_inside,
+                               int64_t channel, float* output) {
     const Part part(job.input.channels - channel);
     const int64_t members = is_grouped ? job.group_channels : 1;
     const float* weights = job.weights + channel * size * size * members;
@@ -100,6 +101,9 @@ class Sweep {
           }
           FOVEAL_UNROLL
           for (int tap_y = 0; tap_y < size; ++tap_y) {
+            // On a low image, much of a tall window meets only padding.
+            if (size > 3 && HWY_UNLIKELY(tap_y < taps_inside.begin || tap_y >= taps_inside.end))
+              continue;
             const float* row_weights = weights + (tap_y * members + member) * size * lanes;
             FOVEAL_UNROLL
             for (int window = 0; window < open; ++window) {
