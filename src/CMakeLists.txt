@@ -5,6 +5,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(PNG REQUIRED)
 find_package(Threads REQUIRED)
+find_library(farmhash farmhash REQUIRED)
 pkg_check_modules(exif REQUIRED IMPORTED_TARGET libexif)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 
@@ -14,7 +15,7 @@ list(FILTER engine_sources EXCLUDE REGEX "/src/api/[^/]*$")
 add_library(foveal_engine OBJECT ${engine_sources})
 target_include_directories(foveal_engine PUBLIC .)
 target_link_libraries(foveal_engine PUBLIC fmt::fmt hwy::hwy Threads::Threads
-  JPEG::JPEG PNG::PNG PkgConfig::exif PkgConfig::re2)
+  JPEG::JPEG PNG::PNG PkgConfig::exif PkgConfig::re2 ${farmhash})
 
 # Loops that are left to the compiler to vectorise.
 set_source_files_properties(core/convert.cc ir/scalar.cc ir/evaluate_arithmetic.cc

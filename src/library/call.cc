@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "ops/movement.h"
+#include "ops/checks.h"
+#include "ops/fetch.h"
 
 namespace foveal::library {
 
@@ -41,6 +43,51 @@ int64_t Call::at_least(std::string_view name, int64_t least) const {
   return value;
 }
 
+Value Call::ranked(Value x, int index, int rank) const {
+  if (x) ops::require_rank(x, fmt::format("input '{}'", input_name(index)), rank);
+  return x;
+}
+
+Value Call::scalar(Value x, int index) const {
+  require(x.size() == 1, "input '{}': expected one element, got shape {}", input_name(index), x.shape());
+  return reshape(x, {});
+}
+
+int64_t Call::integer_or_input(std::string_view name, int index) const {
+  const Value given = integers(index);
+  return given ? ops::fetch_integer(scalar(given, index)) : integer(name);
+}
+
+double Call::within(std::string_view name, double least, double most) const {
+  const double value = number(name);
+  require(value >= least && value <= most, "attribute '{}': expected from {} to {}, got {}", name, least, most, value);
+  return value;
+}
+
+double Call::positive(std::string_view name) const {
+  require(number(name) > 0, "attribute '{}': expected a positive number, got {}", name, number(name));
+  return number(name);
+}
+
+std::span<const int64_t> Call::all_integers(std::string_view name) const {
+  return has(name) ? get<std::vector<int64_t>>(name) : std::span<const int64_t>();
+}
+
+std::span<const double> Call::all_numbers(std::string_view name) const {
+  return has(name) ? get<std::vector<double>>(name) : std::span<const double>();
+}
+
+Dims Call::dims(std::string_view name, const Dims& fallback) const {
+  return concerning(name, [&] { return NodeContext::dims(name, fallback); });
+}
+
+Shape Call::shape(std::string_view name) const {
+  require(has(name), "attribute '{}' is missing", name);
+  const Shape extents = dims(name);
+  concerning(name, [&] { Type{DType::u8, extents}.check(); });
+  return extents;
+}
+
 int Call::choice_index(std::string_view name) const {
   const std::vector<std::string_view>& choices = entry_->parameter(name)->choices;
   return static_cast<int>(std::ranges::find(choices, text(name)) - choices.begin());
@@ -55,11 +102,13 @@ int Call::axis(std::string_view name, int rank) const {
 }
 
 Dims Call::axes(std::string_view name, int rank) const {
-  return concerning(name, [&] { return ops::checked_axes(dims(name, Dims::range(0, rank)), rank); });
+  const Dims given = dims(name, Dims::range(0, rank));
+  return concerning(name, [&] { return ops::checked_axes(given, rank); });
 }
 
 Dims Call::each(std::string_view name, int count, int64_t least) const {
-  const Dims values = concerning(name, [&] { return dims(name); });
+  require(has(name), "attribute '{}' is missing", name);
+  const Dims values = dims(name);
   require(values.size() == 1 || values.size() == count,
           "attribute '{}': expected one value or {}, got {}", name, count, values);
   require(std::ranges::all_of(values, [&](int64_t value) { return value >= least; }),

@@ -25,10 +25,26 @@ class Call : public NodeContext {
   Value booleans(int index) const;
   Value typed(int index, DType dtype) const;
 
+  /// Checks the number of axes.
+  Value ranked(Value x, int index, int rank) const;
+  /// The number of an input that has one element.
+  Value scalar(Value x, int index) const;
+  /// The attribute, unless input `index` is there to take its place.
+  int64_t integer_or_input(std::string_view name, int index) const;
+
   int64_t integer(std::string_view name) const { return get<int64_t>(name); }
   /// An integer that must be `least` or more.
   int64_t at_least(std::string_view name, int64_t least) const;
   double number(std::string_view name) const { return get<double>(name); }
+  /// A number that must lie from `least` to `most`.
+  double within(std::string_view name, double least, double most) const;
+  double positive(std::string_view name) const;
+  /// The elements of a list; none if it is left out.
+  std::span<const int64_t> all_integers(std::string_view name) const;
+  std::span<const double> all_numbers(std::string_view name) const;
+  Dims dims(std::string_view name, const Dims& fallback = {}) const;
+  /// Extents, of which none is negative.
+  Shape shape(std::string_view name) const;
   const std::string& text(std::string_view name) const { return get<std::string>(name); }
   /// The enumerator at the choice's place in the table.
   template <class Enum>

@@ -39,17 +39,6 @@ std::vector<T> parsed(std::string_view text) {
   return values;
 }
 
-Attribute fallback_of(const Declared& declared) {
-  switch (declared.kind) {
-    case Kind::integer:
-    case Kind::flag: return parsed<int64_t>(declared.values).front();
-    case Kind::number: return parsed<double>(declared.values).front();
-    case Kind::integers: return parsed<int64_t>(declared.values);
-    case Kind::numbers: return parsed<double>(declared.values);
-    default: return std::string(words(declared.values).front());
-  }
-}
-
 Parameter parameter_of(const Declared& declared) {
   Parameter parameter{declared.name, declared.kind, declared.values == required};
   if (!parameter.is_required && declared.values != unset)
@@ -62,13 +51,33 @@ Results lower_entry(const NodeContext& context) {
   const auto& entry = static_cast<const Entry&>(*context.node().op);
   Node node = context.node();
   complete(entry, node);
+  for (int i = 0; i < context.input_count() && !entry.joins_branches; ++i) {
+    if (node.inputs[i] != no_symbol && std::holds_alternative<std::monostate>(context.item(i))) {
+      return std::vector<Item>(node.outputs.size());
+    }
+  }
   return entry.body(Call(context.lowering(), node, entry));
 }
 
 }  // namespace
 
-Entry& Family::add(std::string_view signature, std::initializer_list<Declared> parameters,
-                   std::string_view doc, Results (*body)(const Call&)) {
+Attribute fallback_of(const Declared& declared) {
+  switch (declared.kind) {
+    case Kind::integer:
+    case Kind::flag: return parsed<int64_t>(declared.values).front();
+    case Kind::number: return parsed<double>(declared.values).front();
+    case Kind::integers: return parsed<int64_t>(declared.values);
+    case Kind::numbers: return parsed<double>(declared.values);
+    default: return std::string(words(declared.values).front());
+  }
+}
+
+Declarations operator+(Declarations first, const Declarations& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+Entry& Family::add(std::string_view signature, const Declarations& parameters, std::string_view doc, Body body) {
   const size_t open = signature.find('(');
   const size_t close = signature.find(')');
   Entry& entry = entries_->emplace_back();
@@ -79,7 +88,7 @@ Entry& Family::add(std::string_view signature, std::initializer_list<Declared> p
   entry.inputs = operands_of(signature.substr(open + 1, close - open - 1));
   entry.outputs = operands_of(signature.substr(signature.find('>') + 1));
   for (const Declared& declared : parameters) entry.parameters.push_back(parameter_of(declared));
-  entry.body = body;
+  entry.body = std::move(body);
   return entry;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <initializer_list>
-#include <optional>
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -45,6 +44,15 @@ constexpr Declared numbers(std::string_view name, std::string_view fallback) {
 }
 constexpr Declared subgraph(std::string_view name) { return {name, Kind::graph, required}; }
 
+/// The default of one that has it.
+Attribute fallback_of(const Declared& declared);
+
+using Declarations = std::vector<Declared>;
+/// Concatenation.
+Declarations operator+(Declarations first, const Declarations& second);
+
+using Body = std::function<Results(const Call&)>;
+
 /// Takes the entries of one family.
 class Family {
  public:
@@ -52,16 +60,34 @@ class Family {
 
   /// `signature` is such as "name(x, bias?, rest...) -> y, mask?flag". A question mark makes an
   /// input optional, or names the flag that asks for an output; "[]" marks a list of tensors.
-  Entry& add(std::string_view signature, std::initializer_list<Declared> parameters,
-             std::string_view doc, Results (*body)(const Call&));
+  Entry& add(std::string_view signature, const Declarations& parameters, std::string_view doc, Body body);
 
  private:
   std::string_view name_;
   std::vector<Entry>* entries_;
 };
 
-void add_elementwise(Family family);
+
+void add_arithmetic(Family family);
+void add_functions(Family family);
+void add_logic(Family family);
+void add_activations(Family family);
+void add_reductions(Family family);
 void add_movement(Family family);
+void add_sources(Family family);
+void add_indexing(Family family);
+void add_layers(Family family);
+void add_pools(Family family);
+void add_normalizations(Family family);
+void add_recurrent(Family family);
+void add_image(Family family);
+void add_detection(Family family);
+void add_signal(Family family);
+void add_text(Family family);
+void add_random(Family family);
 void add_control(Family family);
+void add_sequences(Family family);
+void add_quantization(Family family);
+void add_losses(Family family);
 
 }  // namespace foveal::library

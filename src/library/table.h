@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -59,7 +60,9 @@ struct Entry : Operator {
   std::vector<Operand> inputs;
   std::vector<Operand> outputs;
   std::vector<Parameter> parameters;
-  Results (*body)(const Call& call) = nullptr;
+  std::function<Results(const Call& call)> body;
+  /// It runs even if an input was not produced. Any other entry then produces nothing itself.
+  bool joins_branches = false;
   /// For outputs with `Arity::many`: how many a completed node gives, unless shapes decide that.
   std::optional<int> (*count_outputs)(const Node& node) = nullptr;
 

@@ -7,21 +7,10 @@
 #include "ops/arithmetic.h"
 #include "ops/checks.h"
 #include "ops/movement.h"
+#include "ops/boxes.h"
 
 namespace foveal::ops {
 namespace {
-
-struct Box {
-  float top, left, bottom, right;
-
-  float area() const { return (bottom - top) * (right - left); }
-};
-
-bool overlap_by_more(const Box& a, const Box& b, float threshold) {
-  const Box shared{std::max(a.top, b.top), std::max(a.left, b.left), std::min(a.bottom, b.bottom), std::min(a.right, b.right)};
-  return shared.bottom > shared.top && shared.right > shared.left &&
-         shared.area() / (a.area() + b.area() - shared.area()) > threshold;
-}
 
 /// Takes the boxes, their scores and the three settings; gives the rows and how many are filled.
 void suppress(std::span<const Tensor> operands, std::span<const Tensor> results) {
@@ -32,25 +21,11 @@ void suppress(std::span<const Tensor> operands, std::span<const Tensor> results)
   require(iou_threshold >= 0 && iou_threshold <= 1, "expected an IoU threshold from 0 to 1, got {}", iou_threshold);
   const std::span<int64_t> rows = results[0].elements<int64_t>();
   auto row = rows.begin();
-  std::vector<int64_t> candidates;
-  std::vector<Box> kept;
   for (int64_t list = 0; list < shape[0] * shape[1]; ++list) {
     const Box* boxes = reinterpret_cast<const Box*>(operands[0].data()) + list / shape[1] * shape[2];
-    const float* scores = operands[1].elements<float>().data() + list * shape[2];
-    candidates.clear();
-    kept.clear();
-    for (int64_t box = 0; box < shape[2]; ++box) {
-      if (scores[box] > score_threshold) candidates.push_back(box);
-    }
-    // A heap, since the search often ends long before the candidates do.
-    const auto is_worse = [&](int64_t a, int64_t b) { return std::pair(scores[a], b) < std::pair(scores[b], a); };
-    std::ranges::make_heap(candidates, is_worse);
-    for (; !candidates.empty() && std::ssize(kept) < most; candidates.pop_back()) {
-      std::ranges::pop_heap(candidates, is_worse);
-      const Box& box = boxes[candidates.back()];
-      if (std::ranges::any_of(kept, [&](const Box& other) { return overlap_by_more(box, other, iou_threshold); })) continue;
-      kept.push_back(box);
-      for (const int64_t index : {list / shape[1], list % shape[1], candidates.back()}) *row++ = index;
+    const auto scores = operands[1].elements<const float>().subspan(list * shape[2], shape[2]);
+    for (const int64_t box : kept_boxes(boxes, scores, {most, iou_threshold, score_threshold})) {
+      for (const int64_t index : {list / shape[1], list % shape[1], box}) *row++ = index;
     }
   }
   std::fill(row, rows.end(), 0);

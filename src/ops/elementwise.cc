@@ -4,6 +4,7 @@
 #include <functional>
 #include <limits>
 #include <numbers>
+#include "ops/casts.h"
 
 namespace foveal::ops {
 namespace {
@@ -16,6 +17,46 @@ Value rounded_up(Value remainder, Value divisor) {
 }
 
 }  // namespace
+
+std::optional<DType> common_dtype(DType a, DType b) {
+  if (a == b) return a;
+  if (size_of(a) > size_of(b)) std::swap(a, b);
+  if (!is_float(b) || (!is_float(a) && a != DType::u8)) return {};
+  return size_of(a) < size_of(b) ? b : DType::f32;
+}
+
+Value from_floats(Value x, DType dtype) {
+  return is_float(dtype) ? cast(x, dtype) : saturating_cast(round(x), dtype);
+}
+
+Value affine(Value x, double scale, double shift) {
+  if (scale != 1) x = x * scale;
+  return shift != 0 ? x + shift : x;
+}
+
+Value fold(ScalarFn fn, std::span<const Value> operands) {
+  require(!operands.empty(), "expected at least one input");
+  Value result = widen(operands.front());
+  for (const Value next : operands.subspan(1)) result = pointwise(fn, result, widen(next));
+  return result;
+}
+
+Value saturating_add(Value a, Value b) { return a + minimum(b, bitwise_not(a)); }
+Value saturating_sub(Value a, Value b) { return a - minimum(a, b); }
+
+Value abs_diff(Value a, Value b) {
+  if (is_float(a.dtype())) return cast(abs(widen(a) - widen(b)), a.dtype());
+  const Value distance = maximum(a, b) - minimum(a, b);
+  if (!is_signed_int(a.dtype())) return distance;
+  return where(distance < 0, highest_value(a.dtype()), distance);
+}
+
+Value round_away_from_zero(Value x) {
+  const Value wide = widen(x);
+  const Value even = round(wide);
+  const Value outwards = where(wide < 0, wide - 0.5, wide + 0.5);
+  return cast(where(equal(abs(wide - even), 0.5), outwards, even), x.dtype());
+}
 
 Value pow(Value base, Value exponent) {
   // The squares and cubes in normalisations and GELU.

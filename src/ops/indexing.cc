@@ -2,6 +2,10 @@
 
 #include "ops/elementwise.h"
 #include "ops/movement.h"
+#include <algorithm>
+#include <functional>
+#include "ops/checks.h"
+#include "ops/ordering.h"
 
 namespace foveal::ops {
 namespace {
@@ -15,6 +19,16 @@ Value times(Value positions, int64_t stride) {
 /// Indices counted from the start. Looking them up checks them, which a sum of offsets would not.
 Value checked(Value indices, int64_t extent) {
   return gather(iota(indices.program(), extent), indices, 0);
+}
+
+/// `indices` as int64, once `check` has seen them in a run.
+Value inspected(Value indices, std::function<void(std::span<const int64_t>)> check) {
+  const auto run = [check = std::move(check)](std::span<const Tensor> operands, std::span<const Tensor> results) {
+    check(operands[0].elements<const int64_t>());
+    copy_first_operand(operands, results);
+  };
+  const Value wide = cast(indices, DType::i64);
+  return host(wide.program(), "check indices", run, {{wide}}, {wide.type()}).front();
 }
 
 /// Where in the flattened `x` the elements lie that `gather_elements` reads.
@@ -103,6 +117,14 @@ Value merge_leading_axes(Value x) {
 
 }  // namespace
 
+Value indices_below(Value indices, int64_t extent, std::string name) {
+  return inspected(indices, [extent, name = std::move(name)](std::span<const int64_t> all) {
+    for (const int64_t index : all) {
+      require(index >= 0 && index < extent, "{}: {} is out of range for an extent of {}", name, index, extent);
+    }
+  });
+}
+
 Value gather_elements(Value x, Value indices, int64_t axis) {
   return gather(flat(x), element_offsets(x, indices, axis), 0);
 }
@@ -169,6 +191,67 @@ Value reverse_sequence(Value x, Value lengths) {
   const Value sources = checked(where(steps < ends, ends - 1 - steps, steps), x.dim(0));
   const Value batch = iota(x.program(), x.dim(1));
   return gather(merge_leading_axes(x), times(sources, x.dim(1)) + batch, 0);
+}
+
+Value segment_sum(Value x, Value ids, int64_t segments) {
+  require(ids.rank() <= x.rank() && ids.shape() == x.shape().slice(0, ids.rank()),
+          "the ids: expected the leading extents of {}, got {}", x.shape(), ids.shape());
+  const Shape row = x.shape().slice(ids.rank(), x.rank());
+  const Value all = inspected(flat(ids), [segments](std::span<const int64_t> given) {
+    const int64_t largest = std::ranges::max(given);
+    require(largest < segments, "the ids: {} is out of range for {} segments", largest, segments);
+  });
+  // What is skipped lands in a spare last row.
+  const Value empty = zeros(x.program(), {x.dtype(), Shape{checked_add(segments, 1)} + row});
+  const Value sums = scatter(empty, maximum(all, -1), reshape(x, Shape{ids.size()} + row), ScalarFn::add);
+  return slice(sums, 0, 0, segments);
+}
+
+Value flat_positions(Value coordinates, const Shape& shape, bool in_order) {
+  require_shape(coordinates, "the coordinates", {coordinates.dim(0), shape.size()});
+  const Dims strides = row_major_strides(shape);
+  Value places = zeros(coordinates.program(), {DType::i64, {coordinates.dim(0)}});
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    const Value along = indices_below(take(coordinates, 1, axis), shape[axis], "the coordinates");
+    places = axis == 0 ? times(along, strides[axis]) : places + times(along, strides[axis]);
+  }
+  if (!in_order) return places;
+  return inspected(places, [](std::span<const int64_t> all) {
+    const auto wrong = std::ranges::adjacent_find(all, std::greater_equal());
+    require(wrong == all.end(), "the coordinates: row {} repeats or is out of order", wrong - all.begin() + 1);
+  });
+}
+
+Value invert_permutation(Value p) {
+  require_rank(p, "the permutation", 1);
+  const auto invert = [](std::span<const Tensor> operands, std::span<const Tensor> results) {
+    const std::span inverse = results[0].elements<int64_t>();
+    std::ranges::fill(inverse, -1);
+    for (int64_t at = 0; const int64_t index : operands[0].elements<int64_t>()) {
+      require(index >= 0 && index < std::ssize(inverse) && inverse[index] < 0, "the permutation: {} repeats or is out of range", index);
+      inverse[index] = at++;
+    }
+  };
+  const Value wide = cast(p, DType::i64);
+  return cast(host(p.program(), "invert permutation", invert, {{wide}}, {wide.type()}).front(), p.dtype());
+}
+
+Value embedding(Value ids, std::span<const Value> shards, bool interleaved) {
+  const Value table = concat(shards, 0);
+  const int64_t count = std::ssize(shards);
+  const int64_t shorter = table.dim(0) / count;
+  const int64_t longer_shards = table.dim(0) % count;
+  for (int64_t i = 0; i < count; ++i) {
+    const int64_t expected = shorter + (i < longer_shards ? 1 : 0);
+    require(shards[i].dim(0) == expected, "shard {}: expected {} rows, got {}", i, expected, shards[i].dim(0));
+  }
+  Value rows = indices_below(ids, table.dim(0), "the ids");
+  if (interleaved && count > 1) {
+    const Value divisor = scalar_like(rows, static_cast<double>(count));
+    const Value shard = mod(rows, divisor);
+    rows = times(shard, shorter) + minimum(shard, static_cast<double>(longer_shards)) + rows / divisor;
+  }
+  return gather(table, rows, 0);
 }
 
 }  // namespace foveal::ops

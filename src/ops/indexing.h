@@ -5,6 +5,9 @@
 /// Operators that take indices. Negative ones count from the end; one out of range is an error.
 namespace foveal::ops {
 
+/// `indices` as int64. One outside [0, extent) fails the run, with a message that calls them `name`.
+Value indices_below(Value indices, int64_t extent, std::string name);
+
 /// y[i] is x[i], with indices[i] in place of i's coordinate on `axis`.
 Value gather_elements(Value x, Value indices, int64_t axis);
 /// The last axis of `indices` holds coordinates on the axes of `x` after the first `batch_axes`.
@@ -24,5 +27,15 @@ Value one_hot(Value indices, int64_t depth, int64_t axis, Value on, Value off);
 Value triangle(Value x, Value k, bool upper);
 /// Reverses the first lengths[b] elements of each x[:, b].
 Value reverse_sequence(Value x, Value lengths);
+
+/// y[s] sums the slices of `x` whose id is s. The `ids` cover leading axes; negative ones are skipped.
+Value segment_sum(Value x, Value ids, int64_t segments);
+/// The `coordinates` [n, rank] in a tensor of `shape`, as row-major positions. If `in_order`, they
+/// must rise.
+Value flat_positions(Value coordinates, const Shape& shape, bool in_order);
+/// Fails the run unless `p` is a permutation.
+Value invert_permutation(Value p);
+/// Rows of a table that is dealt out to `shards` row by row if `interleaved`, and else in runs.
+Value embedding(Value ids, std::span<const Value> shards, bool interleaved);
 
 }  // namespace foveal::ops

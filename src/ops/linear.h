@@ -14,6 +14,9 @@ Value gemm(Value a, Value b, Value c, double alpha, double beta);
 /// [C, K / groups, window...]. The window's padding is cut from the result; negative, it is added.
 Value conv_transpose(Value x, Value weights, const Window& window, int64_t groups);
 
+/// As `conv`, with -|x - w| in place of each product.
+Value adder_conv(Value x, Value weights, const Window& window, int64_t groups);
+
 /// Adds a vector, if there is one, along the last axis.
 Value bias_add(Value x, Value bias);
 

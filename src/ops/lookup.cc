@@ -76,6 +76,19 @@ Value find_keys(Value x, const Tensor& keys) {
   return x.program().constant(found);
 }
 
+Value find_sorted(Value x, Value keys) {
+  require_rank(keys, "the keys", 1);
+  const auto run = [](std::span<const Tensor> operands, std::span<const Tensor> results) {
+    const std::span all = operands[1].elements<int64_t>();
+    require(std::ranges::is_sorted(all), "the keys: expected them in rising order");
+    std::ranges::transform(operands[0].elements<int64_t>(), results[0].elements<int64_t>().begin(), [&](int64_t key) {
+      const auto next = std::ranges::upper_bound(all, key);
+      return next != all.begin() && next[-1] == key ? next - all.begin() - 1 : std::ssize(all);
+    });
+  };
+  return host(x.program(), "find sorted keys", run, {{cast(x, DType::i64), cast(keys, DType::i64)}}, {{DType::i64, x.shape()}}).front();
+}
+
 Value count_ngrams(Value tokens, const NgramSearch& search) {
   require_rank(tokens, "the tokens", 2);
   require(search.most_skipped >= 0, "expected a skip count of 0 or more, got {}",

@@ -11,6 +11,9 @@ namespace foveal::ops {
 /// place if there are several, and the number of keys if there is none. NaN finds NaN.
 Value find_keys(Value x, const Tensor& keys);
 
+/// Likewise, among integer `keys` that must rise.
+Value find_sorted(Value x, Value keys);
+
 struct NgramSearch {
   std::vector<std::vector<int64_t>> ngrams;
   /// The tokens of an n-gram may lie evenly spread, with up to this many others between each two.

@@ -4,8 +4,16 @@
 #include "ops/elementwise.h"
 #include "ops/indexing.h"
 #include "ops/movement.h"
+#include "ops/activations.h"
+#include "ops/composites.h"
+#include "ops/normalization.h"
 
 namespace foveal::ops {
+namespace {
+
+Value total(Value terms) { return reshape(reduce(ScalarFn::add, terms, Dims::range(0, terms.rank())), {}); }
+
+}  // namespace
 
 Value negative_log_likelihood(Value log_probabilities, Value labels, const LossOptions& options) {
   const Value x = widen(log_probabilities);
@@ -26,12 +34,40 @@ Value negative_log_likelihood(Value log_probabilities, Value labels, const LossO
   }
   losses = counted(losses);
 
-  const auto total = [](Value terms) {
-    return reshape(reduce(ScalarFn::add, terms, Dims::range(0, terms.rank())), {});
-  };
   if (options.reduction != LossReduction::none) losses = total(losses);
   if (options.reduction == LossReduction::mean) losses = losses / total(counted(weights));
   return cast(losses, log_probabilities.dtype());
+}
+
+Value reduce_losses(Value losses, LossReduction reduction) {
+  if (reduction == LossReduction::none) return losses;
+  return reduction == LossReduction::sum ? total(losses) : total(losses) / static_cast<double>(losses.size());
+}
+
+CrossEntropy softmax_cross_entropy(Value logits, Value targets, double smoothing, LossReduction reduction) {
+  require_shape(targets, "the targets", logits.shape());
+  const Value shares = affine(targets, 1 - smoothing, smoothing / static_cast<double>(logits.dim(-1)));
+  // A class that is ruled out adds nothing, even with a logit of -infinity.
+  const Value terms = shares * maximum(log_softmax(logits, -1), lowest_value(logits.dtype()));
+  const Value losses = -squeeze(reduce(ScalarFn::add, terms, {-1}), {-1});
+  const double weight = reduction == LossReduction::mean ? 1 / static_cast<double>(losses.size()) : 1;
+  return {reduce_losses(losses, reduction), affine(softmax(logits, -1) - shares, weight)};
+}
+
+Value sigmoid_cross_entropy(Value logits, Value targets) {
+  return relu(logits) - logits * targets + pointwise(ScalarFn::log1p, exp(-abs(logits)));
+}
+
+Value binary_cross_entropy(Value probabilities, Value targets) {
+  constexpr double epsilon = 1e-12;
+  return (targets - 1) * log(1 - probabilities + epsilon) - targets * log(probabilities + epsilon);
+}
+
+Value smooth_l1_loss(Value prediction, Value target, double beta) {
+  const Value distance = abs(prediction - target);
+  if (beta == 0) return distance;
+  const Value near = minimum(distance, beta);
+  return near * near * (0.5 / beta) + (distance - near);
 }
 
 }  // namespace foveal::ops

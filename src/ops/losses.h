@@ -18,4 +18,20 @@ struct LossOptions {
 /// For `log_probabilities` [N, C, ...] and integer `labels` [N, ...].
 Value negative_log_likelihood(Value log_probabilities, Value labels, const LossOptions& options);
 
+/// A scalar, unless the reduction is none.
+Value reduce_losses(Value losses, LossReduction reduction);
+
+struct CrossEntropy {
+  Value loss;
+  Value gradient;  ///< Of the loss, or of the losses' sum, for the logits.
+};
+/// Between softmax(`logits`) and the probabilities `targets`, over the last axis. The targets
+/// first give the share `smoothing` evenly to all classes.
+CrossEntropy softmax_cross_entropy(Value logits, Value targets, double smoothing, LossReduction reduction);
+
+// Element by element.
+Value sigmoid_cross_entropy(Value logits, Value targets);
+Value binary_cross_entropy(Value probabilities, Value targets);
+Value smooth_l1_loss(Value prediction, Value target, double beta);
+
 }  // namespace foveal::ops

@@ -9,9 +9,10 @@ namespace {
 /// Which element of `extent` stands at `index`, which may lie outside them.
 int64_t padding_source(int64_t index, int64_t extent, PadMode mode) {
   if (mode == PadMode::edge || extent == 1) return std::clamp<int64_t>(index, 0, extent - 1);
-  const int64_t period = mode == PadMode::wrap ? extent : 2 * (extent - 1);
+  const int64_t repeated = mode == PadMode::symmetric ? 1 : 0;
+  const int64_t period = mode == PadMode::wrap ? extent : 2 * (extent - 1 + repeated);
   const int64_t phase = (index % period + period) % period;
-  return phase < extent ? phase : period - phase;
+  return phase < extent ? phase : period - repeated - phase;
 }
 
 Value pad_from_within(Value x, int axis, int64_t low, int64_t high, PadMode mode) {
@@ -60,6 +61,11 @@ Shape inferred_shape(Shape shape, int64_t size) {
 Value flatten(Value x, int64_t axis) {
   const int cut = axis == x.rank() ? x.rank() : checked_axis(axis, x.rank());
   return reshape(x, {x.shape().slice(0, cut).product(), x.shape().slice(cut, x.rank()).product()});
+}
+
+Value merge_from(Value x, int64_t axis) {
+  const int first = checked_axis(axis, x.rank());
+  return reshape(x, x.shape().slice(0, first) + Shape{x.shape().slice(first, x.rank()).product()});
 }
 
 Value squeeze(Value x, const Dims& axes) {
@@ -147,6 +153,16 @@ std::vector<Value> split(Value x, int64_t axis, int64_t count) {
   require(count > 0 && count <= limits::instructions && x.dim(axis) % count == 0,
           "cannot split {} elements into {} equal parts", x.dim(axis), count);
   return split(x, axis, std::vector<int64_t>(count, x.dim(axis) / count));
+}
+
+std::vector<Value> split_every(Value x, int64_t axis, int64_t size) {
+  require(size > 0, "expected a positive size, got {}", size);
+  std::vector<Value> parts;
+  for (int64_t rest = x.dim(axis); rest > 0; rest -= size) {
+    const int64_t begin = x.dim(axis) - rest;
+    parts.push_back(slice(x, axis, begin, begin + std::min(size, rest)));
+  }
+  return parts;
 }
 
 Value stack(std::span<const Value> parts, int64_t axis) {

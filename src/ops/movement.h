@@ -15,6 +15,8 @@ Dims checked_axes(const Dims& axes, int rank);
 Shape inferred_shape(Shape shape, int64_t size);
 /// A matrix: the axes before `axis` make its rows, and the rest its columns.
 Value flatten(Value x, int64_t axis);
+/// The axes from `axis` on as one.
+Value merge_from(Value x, int64_t axis);
 /// Removes `axes`, which have extent 1.
 Value squeeze(Value x, const Dims& axes);
 /// Inserts axes of extent 1, which are `axes` of the result.
@@ -34,11 +36,14 @@ Value flip(Value x, const Dims& axes);
 std::vector<Value> split(Value x, int64_t axis, std::span<const int64_t> sizes);
 /// Into `count` equal parts.
 std::vector<Value> split(Value x, int64_t axis, int64_t count);
+/// Into parts of `size`, of which the last may be shorter.
+std::vector<Value> split_every(Value x, int64_t axis, int64_t size);
 Value stack(std::span<const Value> parts, int64_t axis);
 std::vector<Value> unstack(Value x, int64_t axis);
 Value tile(Value x, const Dims& repeats);
 
-enum class PadMode : uint8_t { constant, reflect, edge, wrap };
+/// Both `reflect` and `symmetric` mirror; only the second repeats the element at the border.
+enum class PadMode : uint8_t { constant, reflect, symmetric, edge, wrap };
 /// Negative amounts crop. `fill` is for the constant mode; left out, it is zero.
 Value pad(Value x, const Dims& low, const Dims& high, PadMode mode, Value fill = {});
 

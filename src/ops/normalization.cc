@@ -17,7 +17,7 @@ Value parameter_of(Value x, Value parameter) {
 }
 
 Value scale_and_shift(Value x, Value scale, Value bias) {
-  const Value scaled = x * parameter_of(x, scale);
+  const Value scaled = scale ? x * parameter_of(x, scale) : x;
   return bias ? scaled + parameter_of(x, bias) : scaled;
 }
 
@@ -30,12 +30,18 @@ Moments moments(Value x, const Dims& axes) {
   return {mean, reduce_mean(deviation * deviation, axes)};
 }
 
+
+Folded batch_norm_fold(Value scale, Value bias, const Moments& statistics, double epsilon) {
+  const Value deviation = sqrt(statistics.variance + epsilon);
+  const Value factor = scale ? scale / deviation : 1 / deviation;
+  const Value centre = statistics.mean * factor;
+  return {factor, bias ? bias - centre : -centre};
+}
+
 Value batch_norm(Value x, Value scale, Value bias, const Moments& statistics, double epsilon) {
   const Value wide = widen(x);
-  const Value deviation = sqrt(parameter_of(wide, statistics.variance) + epsilon);
-  const Value factor = parameter_of(wide, scale) / deviation;
-  const Value centre = parameter_of(wide, statistics.mean) * factor;
-  const Value shift = bias ? parameter_of(wide, bias) - centre : -centre;
+  const auto fitted = [&](Value parameter) { return parameter ? parameter_of(wide, parameter) : parameter; };
+  const auto [factor, shift] = batch_norm_fold(fitted(scale), fitted(bias), {fitted(statistics.mean), fitted(statistics.variance)}, epsilon);
   return cast(wide * factor + shift, x.dtype());
 }
 
@@ -91,6 +97,22 @@ Value hardmax(Value x, int64_t axis) {
   if (x.size() == 0) return x;
   const Value places = positions(x.program(), x.dim(along), along, x.rank());
   return cast(equal(argmax(x, along, false), places), x.dtype());
+}
+
+Value l2_normalize(Value x, const Dims& axes, double epsilon) {
+  const Value wide = widen(x);
+  return cast(wide * (1 / sqrt(maximum(reduce_sum_square(wide, axes), epsilon))), x.dtype());
+}
+
+Value grouped_softmax(Value x, int64_t axis, int64_t classes, int64_t fillers) {
+  const int along = checked_axis(axis, x.rank());
+  const int64_t period = checked_add(classes, fillers);
+  require(x.dim(along) % period == 0, "{} scores do not divide into groups of {}", x.dim(along), period);
+  Shape shape = x.shape().with(along, period);
+  shape.insert(along, x.dim(along) / period);
+  const Value shares = softmax(slice(reshape(x, shape), along + 1, 0, classes), along + 1);
+  const Dims none = Dims::filled(shape.size(), 0);
+  return reshape(pad(shares, none, none.with(along + 1, fillers), PadMode::constant), x.shape());
 }
 
 }  // namespace foveal::ops

@@ -2,7 +2,7 @@
 
 #include "ir/primitives.h"
 
-/// Parameters broadcast to the input, and a bias is optional. Narrow floats are widened.
+/// Parameters broadcast to the input, and a scale or bias is optional. Narrow floats are widened.
 namespace foveal::ops {
 
 struct Moments {
@@ -11,6 +11,13 @@ struct Moments {
 };
 /// Over `axes`, which stay with extent 1.
 Moments moments(Value x, const Dims& axes);
+
+struct Folded {
+  Value factor;
+  Value shift;
+};
+/// `batch_norm` as factor * x + shift.
+Folded batch_norm_fold(Value scale, Value bias, const Moments& statistics, double epsilon);
 
 /// scale * (x - mean) / sqrt(variance + epsilon) + bias, with the statistics given.
 Value batch_norm(Value x, Value scale, Value bias, const Moments& statistics, double epsilon);
@@ -24,10 +31,14 @@ Value rms_norm(Value x, Value scale, const Dims& axes, double epsilon);
 Value mean_variance_norm(Value x, const Dims& axes, double epsilon);
 /// x over its norm, or 0 where that is 0.
 Value lp_normalize(Value x, const Dims& axes, double p);
+/// x / sqrt(max(sum(x * x), epsilon)).
+Value l2_normalize(Value x, const Dims& axes, double epsilon);
 /// x / (bias + alpha * s)^beta, where s sums the squares of `size` neighbours on the last axis.
 Value local_response_norm(Value x, int64_t size, double bias, double alpha, double beta);
 
 Value log_softmax(Value x, int64_t axis);
+/// `axis` holds groups of `classes` scores, each followed by `fillers` that become 0.
+Value grouped_softmax(Value x, int64_t axis, int64_t classes, int64_t fillers);
 /// 1 at the first of the largest elements along `axis`, and 0 elsewhere.
 Value hardmax(Value x, int64_t axis);
 

@@ -6,6 +6,7 @@
 #include "ops/composites.h"
 #include "ops/elementwise.h"
 #include "ops/movement.h"
+#include "ops/geometry.h"
 
 namespace foveal::ops {
 namespace {
@@ -40,16 +41,6 @@ std::vector<int64_t> taps_within(const WindowAxis& along, int64_t count, int64_t
   return taps;
 }
 
-/// [N, positions..., C, window...], with `fill` as the padding.
-Value padded_windows(Value x, Value fill, Window window) {
-  Dims low = Dims::filled(x.rank(), 0);
-  Dims high = low;
-  for (int axis = 1; WindowAxis & along : window) {
-    low[axis] = std::exchange(along.pad_low, 0);
-    high[axis++] = std::exchange(along.pad_high, 0);
-  }
-  return windows(foveal::pad(x, fill, low, high), 1, window);
-}
 
 }  // namespace
 
@@ -98,6 +89,23 @@ Value max_unpool(Value x, Value indices, const Shape& shape) {
   const Value empty = reshape(zeros(x.program(), {x.dtype(), shape}), {shape.product()});
   const Value places = reshape(indices, {x.size()});
   return reshape(scatter(empty, places, reshape(x, {x.size()})), shape);
+}
+
+Value spatial_pyramid_pool(Value x, int64_t levels, bool takes_mean) {
+  std::vector<Value> parts;
+  for (int64_t bins = 1; std::ssize(parts) < levels; bins *= 2) {
+    Window window;
+    for (const int64_t extent : {x.dim(1), x.dim(2)}) {
+      const int64_t size = ceil_div(extent, bins);
+      const int64_t padding = size * bins - extent;
+      const int64_t low = (padding + 1) / 2;
+      require(low < size, "an extent of {} does not fill {} bins", extent, bins);
+      window.push_back({.size = size, .stride = size, .pad_low = low, .pad_high = padding - low});
+    }
+    const Value level = takes_mean ? avg_pool(x, window, false, true) : max_pool(x, window, false);
+    parts.push_back(flatten(channels_first(level), 1));
+  }
+  return concat(parts, 1);
 }
 
 }  // namespace foveal::ops

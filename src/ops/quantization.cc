@@ -106,4 +106,15 @@ Value requantize(Value sums, Value scale, const Quantization& output) {
   return to_quantized(cast(sums, DType::f32) * factor, output, output.zero_point.dtype(), true);
 }
 
+Value fake_quantize(Value x, Value low, Value high, double first, double last) {
+  const Value wide = widen(x);
+  const Value least = cast(low, wide.dtype());
+  const Value step = (cast(high, wide.dtype()) - least) / (last - first);
+  const Value inverse = where(step > 0, 1 / step, 0);
+  const Value zero = floor(clip(first - least / where(step > 0, step, 1), first, last) + 0.5);
+  const Value start = (first - zero) * step;
+  const Value levels = floor(clip((wide - start) * inverse, 0, last - first) + 0.5);
+  return cast(levels * step + start, x.dtype());
+}
+
 }  // namespace foveal::ops

@@ -39,4 +39,8 @@ Value real_matmul(Value a, const Quantization& of_a, Value b, const Quantization
 /// Brings int32 `sums`, each worth `scale`, to the scale and type of `output`.
 Value requantize(Value sums, Value scale, const Quantization& output);
 
+/// Snaps `x` to the levels `first` to `last`, spread from `low` to `high` and then shifted so that
+/// 0 is one of them. The bounds broadcast.
+Value fake_quantize(Value x, Value low, Value high, double first, double last);
+
 }  // namespace foveal::ops

@@ -4,13 +4,20 @@
 
 #include "ir/primitives.h"
 
-/// Random numbers. Every run draws new ones; with a seed, the series of runs can be repeated.
+/// Random numbers.
 namespace foveal::ops {
 
-using Seed = std::optional<uint64_t>;
+struct Seed {
+  std::optional<uint64_t> key = {};  ///< With one, the series of runs can be repeated.
+  bool is_fixed = false;  ///< Every run draws the same numbers, where it otherwise draws new ones.
+};
 
 Value random_uniform(Program& program, const Type& type, double low, double high, Seed seed);
 Value random_normal(Program& program, const Type& type, double mean, double deviation, Seed seed);
+/// From `low` to `high`, both included. If `distinct`, none repeats.
+Value random_integers(Program& program, const Type& type, int64_t low, int64_t high, bool distinct, Seed seed);
+/// The slices of the first axis, in a random order.
+Value random_shuffle(Value x, Seed seed);
 /// Booleans, each true with its own probability.
 Value bernoulli(Value probabilities, Seed seed);
 /// int64 [B, count]: classes drawn by the unnormalised log-probabilities `logits` [B, classes].

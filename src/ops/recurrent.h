@@ -53,6 +53,9 @@ struct LstmOptions {
   Value initial_c;  ///< [D, B, H]
   Value peepholes;  ///< [D, 3 * H]
   bool couples_input_and_forget = false;
+  /// The share of the old state that each new one keeps.
+  double zoneout_h = 0;
+  double zoneout_c = 0;
 };
 /// The gates are input, output, forget and candidate.
 RecurrentResults lstm(Value x, const Recurrence& layer, const LstmOptions& options = {});

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/casts.h"
 #include "ops/composites.h"
 #include "ops/elementwise.h"
 
@@ -116,6 +115,27 @@ class Sampling {
 
 }  // namespace
 
+int64_t resized_extent(double length) {
+  require(length >= 0 && length <= limits::tensor_bytes, "cannot resize an axis to {}", length);
+  return static_cast<int64_t>(length);
+}
+
+std::vector<ResizeAxis> sized_axes(Value x, const Dims& axes, const Shape& sizes, Aspect aspect) {
+  const auto extent = [&](int64_t axis) { return static_cast<double>(x.dim(axis)); };
+  std::vector<ResizeAxis> resized;
+  std::vector<double> ratios;
+  for (int i = 0; i < axes.size(); ++i) {
+    resized.push_back({axes[i], sizes[i]});
+    ratios.push_back(static_cast<double>(sizes[i]) / extent(axes[i]));
+  }
+  if (aspect == Aspect::stretch) return resized;
+  const double scale = aspect == Aspect::inside ? std::ranges::min(ratios) : std::ranges::max(ratios);
+  for (ResizeAxis& along : resized) {
+    along = {along.axis, resized_extent(std::round(scale * extent(along.axis))), scale};
+  }
+  return resized;
+}
+
 Value resize(Value x, std::span<const ResizeAxis> axes, const ResizeOptions& options) {
   Program& program = x.program();
   Type result = x.type();
@@ -127,7 +147,7 @@ Value resize(Value x, std::span<const ResizeAxis> axes, const ResizeOptions& opt
 
   const bool interpolates = options.interpolation != Interpolation::nearest;
   Value y = x;
-  if (interpolates) y = size_of(x.dtype()) <= 2 ? cast(x, DType::f32) : widen_to_float(x);
+  if (interpolates) y = to_floats(x);
   Value outside;
   for (const ResizeAxis& along : axes) {
     const int axis = checked_axis(along.axis, x.rank());
@@ -145,8 +165,7 @@ Value resize(Value x, std::span<const ResizeAxis> axes, const ResizeOptions& opt
     outside = outside ? outside | flags : flags;
   }
   if (outside) y = where(outside, options.fill, y);
-  if (!interpolates || is_float(x.dtype())) return cast(y, x.dtype());
-  return saturating_cast(round(y), x.dtype());
+  return interpolates ? from_floats(y, x.dtype()) : y;
 }
 
 }  // namespace foveal::ops

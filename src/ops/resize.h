@@ -52,6 +52,13 @@ struct ResizeAxis {
   int64_t first = 0;
 };
 
+/// The whole part of `length`, which must be one that an axis can have.
+int64_t resized_extent(double length);
+
+/// All but `stretch` keep the ratios of the extents, and fit inside or around the sizes.
+enum class Aspect : uint8_t { stretch, inside, around };
+std::vector<ResizeAxis> sized_axes(Value x, const Dims& axes, const Shape& sizes, Aspect aspect);
+
 /// Integers are interpolated as floats, and rounded.
 Value resize(Value x, std::span<const ResizeAxis> axes, const ResizeOptions& options);
 

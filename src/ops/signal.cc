@@ -7,6 +7,8 @@
 #include "ops/elementwise.h"
 #include "ops/movement.h"
 
+#include "ops/ordering.h"
+
 namespace foveal::ops {
 namespace {
 
@@ -55,6 +57,12 @@ Value inverse_dft(Value spectrum, int64_t axis, int64_t length, bool one_sided) 
   const Value signal =
       slice(fft(rows, true), -1, 0, one_sided ? 1 : 2) / static_cast<double>(length);
   return cast(move_axis(signal, -2, axis), spectrum.dtype());
+}
+
+Value as_pairs(Value x) {
+  if (info(x.dtype()).kind != DTypeKind::complex) return x;
+  const Type pairs{x.dtype() == DType::c64 ? DType::f32 : DType::f64, x.shape() + Shape{2}};
+  return host(x.program(), "view as pairs", copy_first_operand, {{x}}, {pairs}).front();
 }
 
 Value stft(Value signal, int64_t step, int64_t frame_length, Value window, bool one_sided) {

@@ -14,6 +14,9 @@ Value dft(Value signal, int64_t axis, int64_t length, bool one_sided);
 /// Undoes `dft`. From a one-sided spectrum it gives a real signal.
 Value inverse_dft(Value spectrum, int64_t axis, int64_t length, bool one_sided);
 
+/// `x`, or if its type is complex its numbers as pairs along a new last axis.
+Value as_pairs(Value x);
+
 /// [B, frames, bins, 2]: the spectra of frames of [B, samples, 1 or 2] that start `step` apart.
 /// `window` is optional.
 Value stft(Value signal, int64_t step, int64_t frame_length, Value window, bool one_sided);

@@ -9,19 +9,6 @@
 namespace foveal::ops {
 namespace {
 
-using Strings = std::vector<std::string>;
-
-Strings strings_of(Value x) {
-  require(x.dtype() == DType::string, "expected strings, got {}", x.type());
-  const Tensor tensor = x.fetch();
-  const std::span views = tensor.elements<std::string_view>();
-  return {views.begin(), views.end()};
-}
-
-Value constant_beside(Value x, const Shape& shape, Strings strings) {
-  return x.program().constant(Tensor::of_strings(shape, std::move(strings)));
-}
-
 Strings split_one(std::string_view text, std::string_view delimiter, int64_t most_cuts) {
   constexpr std::string_view spaces = " \t\n\v\f\r";
   const auto skip_spaces = [&] {
@@ -66,6 +53,17 @@ std::string in_case(const std::string& text, LetterCase letter_case) {
 }
 
 }  // namespace
+
+Strings strings_of(Value x) {
+  require(x.dtype() == DType::string, "expected strings, got {}", x.type());
+  const Tensor tensor = x.fetch();
+  const std::span views = tensor.elements<std::string_view>();
+  return {views.begin(), views.end()};
+}
+
+Value constant_beside(Value x, const Shape& shape, Strings strings) {
+  return x.program().constant(Tensor::of_strings(shape, std::move(strings)));
+}
 
 Value string_concat(Value a, Value b) {
   const Shape shape = broadcast_shapes(a.shape(), b.shape());

@@ -9,6 +9,11 @@
 /// Operators on UTF-8 strings. Strings are always known while lowering, so these give constants.
 namespace foveal::ops {
 
+using Strings = std::vector<std::string>;
+Strings strings_of(Value x);
+/// In the program of `x`.
+Value constant_beside(Value x, const Shape& shape, Strings strings);
+
 /// The operands broadcast.
 Value string_concat(Value a, Value b);
 

@@ -3,23 +3,6 @@
 #include <algorithm>
 
 namespace foveal::onnx {
-namespace {
-
-Tensor fetch_scalar(Value scalar) {
-  require(scalar.size() == 1, "expected one number, got {}", scalar.type());
-  return scalar.fetch();
-}
-
-}  // namespace
-
-Dims fetch_dims(Value list) {
-  require(list.size() <= limits::rank, "expected at most {} integers, got {}", limits::rank,
-          list.type());
-  return Dims(list.fetch().to_ints());
-}
-
-int64_t fetch_integer(Value scalar) { return fetch_scalar(scalar).to_ints().front(); }
-double fetch_number(Value scalar) { return fetch_scalar(scalar).to_doubles().front(); }
 
 Value tensor_of(const Item& item) {
   require(std::holds_alternative<Value>(item), "expected a tensor from the subgraph");
@@ -117,13 +100,11 @@ Window window_of(const NodeContext& node, const Shape& spatial, const Shape& ker
     WindowAxis& along = window.emplace_back(
         WindowAxis{kernel[axis], strides[axis], dilations[axis], pads[axis], pads[rank + axis]});
     along.positions(spatial[axis]);
-    if (auto_pad == AutoPad::given) continue;
-    const int64_t last_start = (ceil_div(spatial[axis], along.stride) - 1) * along.stride;
-    const int64_t total = auto_pad == AutoPad::none
-                              ? 0
-                              : std::max<int64_t>(last_start + along.span() - spatial[axis], 0);
-    along.pad_low = auto_pad == AutoPad::more_at_start ? total - total / 2 : total / 2;
-    along.pad_high = total - along.pad_low;
+    if (auto_pad == AutoPad::none) {
+      along.pad_low = along.pad_high = 0;
+    } else if (auto_pad != AutoPad::given) {
+      ops::pad_to_same(along, spatial[axis], auto_pad == AutoPad::more_at_end);
+    }
   }
   return window;
 }
@@ -133,12 +114,5 @@ Shape spatial_shape(Value channels_first) {
   return channels_first.shape().slice(2, channels_first.rank());
 }
 
-Value window_first(Value weights) {
-  return transpose(weights, Dims::range(2, weights.rank()) + Dims{1, 0});
-}
-
-Value per_channel(Value values, int rank) {
-  return reshape(values, Shape{values.size()} + Dims::filled(std::max(rank - 2, 0), 1));
-}
 
 }  // namespace foveal::onnx

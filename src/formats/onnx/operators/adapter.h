@@ -6,15 +6,18 @@
 
 #include "formats/onnx/operators/families.h"
 #include "ir/primitives.h"
+#include "ops/fetch.h"
+#include "ops/geometry.h"
 
 /// What the adapters from ONNX nodes to operators share.
 namespace foveal::onnx {
 
-/// The numbers of an integer tensor, such as a shape or a list of axes. It is fetched.
-Dims fetch_dims(Value list);
-/// The number of a tensor with one element. It is fetched.
-int64_t fetch_integer(Value scalar);
-double fetch_number(Value scalar);
+using ops::fetch_dims;
+using ops::fetch_integer;
+using ops::fetch_number;
+using ops::per_channel;
+using ops::window_first;
+
 
 /// An output of a subgraph that must be a tensor.
 Value tensor_of(const Item& item);
@@ -75,10 +78,5 @@ Window window_of(const NodeContext& node, const Shape& spatial, const Shape& ker
 /// The extents after N and C of [N, C, spatial...].
 Shape spatial_shape(Value channels_first);
 
-/// Convolution weights [K, C / groups, window...] as [window..., C / groups, K].
-Value window_first(Value weights);
-
-/// A vector of C values, shaped to broadcast over [N, C, spatial...] of `rank` axes.
-Value per_channel(Value values, int rank);
 
 }  // namespace foveal::onnx

@@ -2,7 +2,7 @@
 #include <array>
 
 #include "formats/onnx/operators/adapter.h"
-#include "formats/onnx/operators/repeat.h"
+#include "graph/repeat.h"
 #include "graph/lowering.h"
 #include "ops/movement.h"
 

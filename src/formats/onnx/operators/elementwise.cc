@@ -38,19 +38,14 @@ Results of_pair(const NodeContext& node) {
   return function(node.input(0), second_operand(node));
 }
 
-Value fold_inputs(ScalarFn fn, const NodeContext& node) {
-  Value result = ops::widen(node.input(0));
-  for (const Value next : node.inputs(1)) result = pointwise(fn, result, ops::widen(next));
-  return result;
-}
 
 template <ScalarFn fn>
 Results variadic(const NodeContext& node) {
-  return cast(fold_inputs(fn, node), node.input(0).dtype());
+  return cast(ops::fold(fn, node.inputs()), node.input(0).dtype());
 }
 
 Results mean(const NodeContext& node) {
-  return cast(fold_inputs(ScalarFn::add, node) / node.input_count(), node.input(0).dtype());
+  return cast(ops::fold(ScalarFn::add, node.inputs()) / node.input_count(), node.input(0).dtype());
 }
 
 Results mod(const NodeContext& node) {

@@ -64,14 +64,9 @@ Results transposed_convolution(const NodeContext& node) {
     WindowAxis& along = window[axis];
     require(extra[axis] >= 0 && extra[axis] <= INT32_MAX, "cannot pad the output by {}", extra);
     if (is_same || !target.empty()) {
-      const int64_t stretched = checked_mul(spatial[axis], along.stride);
-      const int64_t wanted = target.empty() ? stretched : target[axis];
+      const int64_t wanted = target.empty() ? checked_mul(spatial[axis], along.stride) : target[axis];
       require(wanted >= 0, "the output shape {} has a negative extent", target);
-      const int64_t total =
-          checked_add(stretched - wanted, along.span() - along.stride + extra[axis]);
-      const int64_t cut = std::max<int64_t>(total, 0);
-      along.pad_low = auto_pad == AutoPad::more_at_end ? cut / 2 : cut - cut / 2;
-      along.pad_high = total - along.pad_low;
+      ops::cut_transposed(along, spatial[axis], wanted, extra[axis], auto_pad == AutoPad::more_at_end);
     }
     along.pad_high -= extra[axis];
   }

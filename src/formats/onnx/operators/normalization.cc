@@ -112,8 +112,7 @@ Results along_axis(const NodeContext& node) {
   const Value x = node.input(0);
   if (node.version() >= 13) return function(x, node.integer("axis", -1));
   const int axis = checked_axis(node.integer("axis", x.rank() > 1 ? 1 : 0), x.rank());
-  const Shape merged = x.shape().slice(0, axis) + Shape{x.shape().slice(axis, x.rank()).product()};
-  return reshape(function(reshape(x, merged), -1), x.shape());
+  return reshape(function(ops::merge_from(x, axis), -1), x.shape());
 }
 
 constexpr auto operators = std::to_array<Operator>({

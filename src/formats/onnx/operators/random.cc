@@ -11,7 +11,7 @@ namespace {
 
 ops::Seed seed_of(const NodeContext& node) {
   if (!node.has("seed")) return {};
-  return std::bit_cast<uint64_t>(node.get<double>("seed"));
+  return {std::bit_cast<uint64_t>(node.get<double>("seed"))};
 }
 
 /// That of the input, if there is one, and else by the attribute shape.
@@ -36,7 +36,7 @@ Results dropout(const NodeContext& node) {
   }
   const Value ratio = node.optional(1) ? reshape(node.input(1), {}) : scalar_like(x, 0.5);
   const ops::Dropped dropped = ops::dropout(
-      x, ratio, node.has("seed") ? ops::Seed(node.get<int64_t>("seed")) : std::nullopt);
+      x, ratio, node.has("seed") ? ops::Seed{node.get<int64_t>("seed")} : ops::Seed());
   return {dropped.y, dropped.mask};
 }
 

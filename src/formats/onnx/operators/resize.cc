@@ -16,11 +16,6 @@ std::vector<double> fetch_numbers(Value list) {
   return list ? list.fetch().to_doubles() : std::vector<double>();
 }
 
-int64_t extent_of(double length) {
-  require(length >= 0 && length <= limits::tensor_bytes, "cannot resize an axis to {}", length);
-  return static_cast<int64_t>(length);
-}
-
 Axes scaled_axes(Value x, const Dims& axes, std::span<const double> scales) {
   require(std::ssize(scales) == axes.size(), "expected {} scales, got {}", axes.size(),
           scales.size());
@@ -30,30 +25,16 @@ Axes scaled_axes(Value x, const Dims& axes, std::span<const double> scales) {
     const int64_t extent = x.dim(axes[i]);
     // In float32, as exporters have it: 10 * 0.7 is then 7, and not just short of it.
     const float length = static_cast<float>(extent) * static_cast<float>(scales[i]);
-    resized.push_back({axes[i], scales[i] == 1 ? extent : extent_of(length), scales[i]});
+    resized.push_back({axes[i], scales[i] == 1 ? extent : ops::resized_extent(length), scales[i]});
   }
   return resized;
 }
 
 Axes sized_axes(const NodeContext& node, const Dims& axes, const Shape& sizes) {
   require(sizes.size() == axes.size(), "expected {} sizes, got {}", axes.size(), sizes);
-  enum class Fit : uint8_t { stretch, inside, around };
-  const auto fit = choice<Fit>(
-      node, "keep_aspect_ratio_policy",
-      {{"stretch", Fit::stretch}, {"not_larger", Fit::inside}, {"not_smaller", Fit::around}});
-  const auto extent = [&](int64_t axis) { return static_cast<double>(node.input(0).dim(axis)); };
-  Axes resized;
-  std::vector<double> ratios;
-  for (int i = 0; i < axes.size(); ++i) {
-    resized.push_back({axes[i], sizes[i]});
-    ratios.push_back(static_cast<double>(sizes[i]) / extent(axes[i]));
-  }
-  if (fit == Fit::stretch) return resized;
-  const double scale = fit == Fit::inside ? std::ranges::min(ratios) : std::ranges::max(ratios);
-  for (ops::ResizeAxis& along : resized) {
-    along = {along.axis, extent_of(std::round(scale * extent(along.axis))), scale};
-  }
-  return resized;
+  const auto fit = choice<ops::Aspect>(node, "keep_aspect_ratio_policy",
+      {{"stretch", ops::Aspect::stretch}, {"not_larger", ops::Aspect::inside}, {"not_smaller", ops::Aspect::around}});
+  return ops::sized_axes(node.input(0), axes, sizes, fit);
 }
 
 ops::Interpolation interpolation_of(const NodeContext& node) {

@@ -58,14 +58,7 @@ Results split(const NodeContext& node) {
   const int64_t axis = node.integer("axis", 0);
   if (!given && !node.flag("keepdims", true)) return one_output(ops::unstack(x, axis));
   if (given && given.rank() > 0) return one_output(ops::split(x, axis, given.fetch().to_ints()));
-  const int64_t size = given ? fetch_integer(given) : 1;
-  require(size > 0, "expected a positive size, got {}", size);
-  Sequence parts;
-  for (int64_t rest = x.dim(axis); rest > 0; rest -= size) {
-    const int64_t begin = x.dim(axis) - rest;
-    parts.push_back(slice(x, axis, begin, begin + std::min(size, rest)));
-  }
-  return one_output(std::move(parts));
+  return one_output(ops::split_every(x, axis, given ? fetch_integer(given) : 1));
 }
 
 Results join(const NodeContext& node) {

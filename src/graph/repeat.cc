@@ -1,12 +1,12 @@
-#include "formats/onnx/operators/repeat.h"
+#include "graph/repeat.h"
 
 #include <algorithm>
 
-#include "formats/onnx/operators/adapter.h"
+#include "ops/fetch.h"
 #include "ops/arithmetic.h"
 #include "ops/movement.h"
 
-namespace foveal::onnx {
+namespace foveal {
 namespace {
 
 /// Where the trip count depends on data, emitted values get room for this many trips, then for
@@ -21,7 +21,7 @@ Value plain_array(const Item& item) {
 }
 
 bool is_always_true(Value condition) {
-  return !condition || (condition.is_constant() && fetch_integer(condition) != 0);
+  return !condition || (condition.is_constant() && ops::fetch_integer(condition) != 0);
 }
 
 class Repetition {
@@ -65,7 +65,7 @@ class Repetition {
     for (Value& stacked : results.stacked) stacked = slice(stacked, 0, 0, trips);
     keep(results.stacked);
     made_ += trips;
-    return trips == count && made_ < max_trips_ && fetch_integer(results.carried.back()) != 0;
+    return trips == count && made_ < max_trips_ && ops::fetch_integer(results.carried.back()) != 0;
   }
 
   bool make_one_trip() {
@@ -73,7 +73,7 @@ class Repetition {
     carried_ = std::move(trip.carried);
     for (Value& value : trip.emitted) value = ops::unsqueeze(value, {0});
     keep(trip.emitted);
-    return ++made_ < max_trips_ && (!trip.keep_going || fetch_integer(trip.keep_going) != 0);
+    return ++made_ < max_trips_ && (!trip.keep_going || ops::fetch_integer(trip.keep_going) != 0);
   }
 
   /// Nothing if the trips cannot be one `loop`.
@@ -126,4 +126,4 @@ Repeated repeat(Program& program, int64_t max_trips, std::vector<Item> initial,
   return Repetition(program, max_trips, std::move(initial), body).run();
 }
 
-}  // namespace foveal::onnx
+}  // namespace foveal

@@ -6,7 +6,7 @@
 
 #include "graph/operator.h"
 
-namespace foveal::onnx {
+namespace foveal {
 
 struct Trip {
   Value keep_going;  ///< Left out, every trip is made.
@@ -26,4 +26,4 @@ struct Repeated {
 Repeated repeat(Program& program, int64_t max_trips, std::vector<Item> initial,
                 const TripBody& body);
 
-}  // namespace foveal::onnx
+}  // namespace foveal
