@@ -51,7 +51,7 @@ Value converted(const Call& call) {
   if (!call.optional(1)) return concerning("dtype", [&] { return cast(call.input(0), call.dtype("dtype")); });
   const int64_t number = call.integer_or_input("dtype", 1);
   const std::optional<DType> dtype = dtype_from_number(number);
-  require(dtype.has_value(), "input 'dtype_tensor': unknown element type {}", number);
+  require(dtype.has_value(), "input 'dtype': unknown element type {}", number);
   return cast(call.input(0), *dtype);
 }
 
@@ -78,7 +78,7 @@ void add_functions(Family family) {
   family.add("ceil(x) -> y", {}, "Rounds up.", [](const Call& call) { return whole(ScalarFn::ceil, call.numeric(0)); });
   family.add("round(x) -> y", {choice("ties", "even away")}, "The nearest whole number.", rounded);
   family.add("clip(x) -> y", {number("low", "-inf"), number("high", "inf")}, "min(max(x, low), high).", clipped);
-  family.add("cast(x, dtype_tensor?) -> y", {element_type("dtype", unset)},
+  family.add("cast(x, dtype?) -> y", {element_type("dtype", unset)},
     "Converts to dtype, or to the type whose ONNX number the second input holds; floats truncate to integers.", converted);
   family.add("is_finite(x) -> y", {}, "True where x is neither NaN nor infinite.", [](const Call& call) { return ops::is_finite(call.numeric(0)); });
 }

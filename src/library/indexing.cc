@@ -63,15 +63,15 @@ Value embedding(const Call& call) {
 }  // namespace
 
 void add_indexing(Family family) {
-  family.add("gather(x, indices, axis_tensor?) -> y", {integer("axis", "0")}, "Slices along the axis, which the shape of the indices replaces; negative ones count from the end.", gathered);
+  family.add("gather(x, indices, axis?) -> y", {integer("axis", "0")}, "Slices along the axis, which the shape of the indices replaces; negative ones count from the end.", gathered);
   family.add("gather_nd(x, indices) -> y", {}, "The elements or slices that the rows of the indices address.", [](const Call& call) { return ops::gather_nd(call.input(0), call.integers(1), 0); });
-  family.add("scatter_nd(indices, updates, shape_tensor?) -> y", {integers("shape", unset)}, "Zeros of the shape, plus the updates at the rows of the indices.", scattered);
-  family.add("sparse_to_dense(indices, values, shape_tensor?) -> y", {integers("shape", unset), number("default_value", "0"), flag("validate", true)},
+  family.add("scatter_nd(indices, updates, shape?) -> y", {integers("shape", unset)}, "Zeros of the shape, plus the updates at the rows of the indices.", scattered);
+  family.add("sparse_to_dense(indices, values, shape?) -> y", {integers("shape", unset), number("default_value", "0"), flag("validate", true)},
     "The default value, with the values at the coordinates listed; validated ones must rise.", sparse_to_dense);
   family.add("one_hot(indices) -> y", {integer("depth", required), integer("axis", "-1"), number("on_value", "1"), number("off_value", "0"), element_type("dtype", "float32")},
     "A new axis with on_value at each index that lies within the depth.", one_hot);
   family.add("nonzero(x) -> coordinates", {}, "The places of the elements that are not zero, as [count, rank].", [](const Call& call) { return ops::nonzero(call.input(0)); });
-  family.add("top_k(x, k_tensor?) -> values, indices", {integer("k", "1"), integer("axis", "-1"), flag("largest", true), flag("sorted", true)},
+  family.add("top_k(x, k?) -> values, indices", {integer("k", "1"), integer("axis", "-1"), flag("largest", true), flag("sorted", true)},
     "The k largest or smallest along the axis; ties go to the lowest index, and unsorted ones may come in any order.", best);
   family.add("unique(x) -> values, indices", {}, "The distinct values of a vector as they first come, and which one each element is.", distinct);
   family.add("invert_permutation(p) -> q", {}, "The q for which q[p[i]] = i.", [](const Call& call) { return ops::invert_permutation(call.integers(0)); });

@@ -57,12 +57,12 @@ void add_random(Family family) {
   const Declarations tensor{integers("shape", unset), element_type("dtype", "float32"), keys};
   const Declarations spread{number("mean", "0"), number("deviation", "1")};
   const Declarations range{number("low", "0"), number("high", "1")};
-  family.add("random_normal(shape_tensor?) -> y", tensor + spread, "Normal samples; two keys make every run draw the same ones.", normal);
-  family.add("random_uniform(shape_tensor?) -> y", tensor + range, "Uniform samples from low up to, and without, high.", uniform);
+  family.add("random_normal(shape?) -> y", tensor + spread, "Normal samples; two keys make every run draw the same ones.", normal);
+  family.add("random_uniform(shape?) -> y", tensor + range, "Uniform samples from low up to, and without, high.", uniform);
   family.add("random_shuffle(x) -> y", {keys}, "The slices of the first axis, in a random order.", [](const Call& call) { return ops::random_shuffle(call.input(0), seed_of(call)); });
   family.add("multinomial(logits) -> y", {integer("num_samples", "1"), keys}, "Classes drawn with replacement by each row of unnormalized log-probabilities.",
     [](const Call& call) { return ops::multinomial(call.floats(0), call.at_least("num_samples", 0), seed_of(call)); });
-  family.add("random_fill(shape_tensor?) -> y", Declarations{choice("kind", "uniform integers distinct_integers gaussian xavier msra")} + tensor + range + spread,
+  family.add("random_fill(shape?) -> y", Declarations{choice("kind", "uniform integers distinct_integers gaussian xavier msra")} + tensor + range + spread,
     "Initial weights; integers include both bounds, Xavier's have the variance 1 / fan_in and MSRA's 2 / fan_out.", initialized);
 }
 

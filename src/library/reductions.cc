@@ -107,8 +107,8 @@ void add_reductions(Family family) {
   family.add("min_max_loc(image) -> least, most, least_at, most_at", {}, "The extreme pixels, and the first place of each as (row, column).", min_max_loc);
 
   const Declarations scan{integer("axis", "0"), flag("exclusive"), flag("reverse")};
-  family.add("cumsum(x, axis_tensor?) -> y", scan, "The running sum along the axis; an exclusive one leaves out the element itself.", running(ops::cumsum));
-  family.add("cumprod(x, axis_tensor?) -> y", scan, "The running product, with the options of cumsum.", running(ops::cumprod));
+  family.add("cumsum(x, axis?) -> y", scan, "The running sum along the axis; an exclusive one leaves out the element itself.", running(ops::cumsum));
+  family.add("cumprod(x, axis?) -> y", scan, "The running product, with the options of cumsum.", running(ops::cumprod));
   family.add("segment_sum(x, ids) -> y", {integer("num_segments", required)}, "y[s] sums the slices of x whose id is s; negative ids are skipped.",
     [](const Call& call) { return ops::segment_sum(call.numeric(0), call.integers(1), call.at_least("num_segments", 0)); });
 }

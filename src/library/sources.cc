@@ -51,7 +51,7 @@ void add_sources(Family family) {
   family.add("rank(x) -> y", {}, "The number of axes.", integers_of([](Value x) { return Tensor::of<int64_t>({}, {x.rank()}); }));
   family.add("size(x) -> y", {}, "The number of elements.", integers_of([](Value x) { return Tensor::of<int64_t>({}, {x.size()}); }));
   const Declarations constant{integers("shape", unset), number("value", "0"), element_type("dtype", "float32")};
-  family.add("full(shape_tensor?) -> y", constant, "One value everywhere; the input can give the shape.", [](const Call& call) {
+  family.add("full(shape?) -> y", constant, "One value everywhere; the input can give the shape.", [](const Call& call) {
     return ops::full(call.program(), {call.dtype("dtype"), shape_of(call, 0)}, call.number("value"));
   });
   family.add("zeros_like(x) -> y", {}, "Zeros with the shape and type of x.", [](const Call& call) { return ops::zeros(call.program(), call.input(0).type()); });
