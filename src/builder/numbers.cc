@@ -9,7 +9,7 @@ namespace foveal {
 
 bool NumberTypes::is_position(size_t input) const {
   constexpr auto names = std::to_array<std::string_view>(
-      {"axis", "depth", "ids", "index", "indices", "k", "labels", "lengths", "shape"});
+      {"axis", "depth", "dtype", "ids", "index", "indices", "k", "labels", "lengths", "shape"});
   if (entry_ == nullptr || input >= entry_->inputs.size()) return false;
   return std::ranges::find(names, entry_->inputs[input].name) != names.end();
 }

@@ -21,7 +21,7 @@ void tidy(std::string& text) {
     const char* replacement;
   };
   static const std::array<Rule, 12> rules{{
-      {{R"([.*()"])"}, ""},
+      {{R"(["().*])"}, ""},
       {{R"(\s(n't|'(?:t|nt|d|ll|s|m|ve|re))([\s,;:/?!]|$))"}, R"(\1\2)"},
       {{R"((\S)(?:n't|'nt))"}, R"(\1 not)"},
       {{R"((\S)'ll)"}, R"(\1 will)"},
