@@ -13,7 +13,7 @@ from bench.engines import TITLES
 from bench.measures import Heat
 from bench.results import DEFAULT_PATH, Results
 
-MEASURES = ("latency", "startup", "cached", "avx2", "idle", "shapes", "size")
+MEASURES = ("latency", "startup", "cached", "avx2", "idle", "shapes", "size", "operators")
 
 
 def positive(text: str) -> int:
@@ -33,6 +33,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("-g", "--groups", nargs="+", choices=zoo.GROUPS, default=[])
     add("-m", "--models", nargs="+", choices=zoo.NAMES, default=[], metavar="NAME")
+    add("--operators", nargs="+", default=[], metavar="NAME", help="race only these operators")
     add("-e", "--engines", nargs="+", choices=TITLES, default=list(TITLES))
     add("-t", "--threads", nargs="+", type=positive, default=[1, 2], metavar="N")
     add("--measures", nargs="+", choices=MEASURES)
@@ -54,7 +55,8 @@ def describe_machine() -> dict[str, str]:
 def measure(args: argparse.Namespace) -> Results:
     results = Results(describe_machine())
     chosen = list(dict.fromkeys([*zoo.members(args.groups), *args.models]))
-    wanted = args.measures or (["latency"] if chosen else MEASURES)
+    implied = ["latency"] * bool(chosen) + ["operators"] * bool(args.operators)
+    wanted = args.measures or implied or MEASURES
 
     def heat(what: str, model: str, threads: int = max(args.threads)) -> Heat:
         print(f"{what}: {model}, threads={threads}", file=sys.stderr)
@@ -79,6 +81,11 @@ def measure(args: argparse.Namespace) -> Results:
             shapes.measure(results, max(args.threads))
         if "size" in wanted:
             measures.library_size(results, args.library)
+        if "operators" in wanted:
+            # Last, and only now: this loads PyTorch and its threads into the process.
+            from bench.operators.measure import race_operators
+
+            race_operators(results, args.operators, args.threads)
     return results
 
 

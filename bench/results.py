@@ -22,6 +22,8 @@ class Measure(StrEnum):
     NEW_SHAPE_TIME = auto()  # Seconds more than the next run.
     SHAPES_MEMORY = auto()  # Bytes more than the largest shape alone.
     LIBRARY_SIZE = auto()  # Bytes.
+    SMALL_OPERATOR = auto()  # Seconds; the model is an operator.
+    LARGE_OPERATOR = auto()  # Likewise.
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Reading:
 class Results:
     setup: dict[str, str] = field(default_factory=dict)
     readings: list[Reading] = field(default_factory=list)
+    untimed_operators: int = 0  # When only some were chosen.
 
     def select(self, measure: Measure, threads: int | None = None) -> list[Reading]:
         return [r for r in self.readings if r.measure == measure and threads in (None, r.threads)]
@@ -61,4 +64,4 @@ class Results:
     @classmethod
     def load(cls, path: Path) -> Self:
         data = json.loads(path.read_text())
-        return cls(data["setup"], [Reading(**reading) for reading in data["readings"]])
+        return cls(**data | {"readings": [Reading(**reading) for reading in data["readings"]]})

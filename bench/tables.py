@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from statistics import geometric_mean
 
-from bench import targets, zoo
+from bench import operators, targets, zoo
 from bench.engines import ALL_PEERS, MAIN_PEERS, TITLES
 from bench.results import Measure, Results
 
@@ -70,6 +70,33 @@ def measure_table(results: Results, measure: Measure, threads: int) -> str:
     return f"{heading}, {targets.threads_text(threads)}:\n\n{markdown(rows, numeric=True)}"
 
 
+def operator_table(results: Results) -> str:
+    """Foveal's time and its lead over the faster peer, the worst large input first."""
+    columns = [
+        (
+            f"{size}, {targets.threads_text(threads)}",
+            results.values(measure, threads),
+            targets.advantages(results, measure, operators.PEERS, threads),
+        )
+        for size, measure in (("Small", Measure.SMALL_OPERATOR), ("Large", Measure.LARGE_OPERATOR))
+        for threads in results.thread_counts(measure)
+    ]
+    if not columns:
+        return ""
+    names = sorted(columns[-1][2], key=lambda name: min(c[2][name] or 0 for c in columns[1:]))
+    rows = [["Operator", *(text for title, *_ in columns for text in (title, "Lead"))]]
+    for name in names:
+        cells = (
+            (_figure(times[name]["foveal"], 1e6), _ratio(leads[name]))
+            for _, times, leads in columns
+        )
+        rows.append([name, *(text for pair in cells for text in pair)])
+    means = (_ratio(_mean(leads, names)) for *_, leads in columns)
+    rows.append(["*geometric mean*", *(text for mean in means for text in ("", mean))])
+    heading = "Microseconds for a call, and the lead over the faster of NumPy and PyTorch"
+    return f"{heading}:\n\n{markdown(rows, numeric=True)}"
+
+
 def _problems(results: Results) -> Iterator[list[str]]:
     problems = {(r.model, r.engine): r.problem for r in results.readings if r.problem is not None}
     for (model, engine), problem in problems.items():
@@ -97,4 +124,5 @@ def sections(results: Results) -> dict[str, str]:
         )
         for measure in HEADINGS
     }
+    tables["operators"] = operator_table(results)
     return tables | {name: markdown(rows) if rows[1:] else "" for name, rows in listings.items()}

@@ -1,10 +1,10 @@
 """The project's performance targets, judged from a set of results."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import geometric_mean
 
-from bench import zoo
+from bench import operators, zoo
 from bench.engines import ALL_PEERS, MAIN_PEERS
 from bench.measures import AVX2_MODELS
 from bench.results import Measure, Results
@@ -127,10 +127,23 @@ def _own_figures(results: Results, measure: Measure) -> dict[str, float | None]:
     return {r.model: r.value for r in results.select(measure) if r.engine == "foveal"}
 
 
+def _operator_verdicts(results: Results, threads: int) -> Iterator[Verdict]:
+    measure = Measure.LARGE_OPERATOR
+    names = list(results.values(measure, threads))
+    for target, goal, each in (("Large operators", 1.5, False), ("Each large operator", 0.7, True)):
+        comparison = Comparison(
+            f"{target} against NumPy and PyTorch", measure, names, operators.PEERS, goal, each
+        )
+        for verdict in comparison.judge(results, threads):
+            yield replace(verdict, complete=results.untimed_operators == 0)
+
+
 def judge(results: Results) -> Iterator[Verdict]:
     for comparison in COMPARISONS:
         for threads in results.thread_counts(comparison.measure):
             yield from comparison.judge(results, threads)
+    for threads in results.thread_counts(Measure.LARGE_OPERATOR):
+        yield from _operator_verdicts(results, threads)
     if shares := _own_figures(results, Measure.AVX2_PEAK_SHARE):
         least = min(share or 0.0 for share in shares.values())
         complete = set(AVX2_MODELS) <= set(shares)

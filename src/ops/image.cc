@@ -73,7 +73,7 @@ Value exceeds(Value image, double level) {
 }
 
 Value premultiply_alpha(Value image, Value alpha) {
-  return cast((to_floats(image) * to_floats(alpha) + 128) / 255, image.dtype());
+  return cast(to_floats(image) * to_floats(alpha) * (1.0 / 255) + 0.5, image.dtype());
 }
 
 Value blend(Value front, Value back, Value share, double whole) {

@@ -1,0 +1,3 @@
+"""Single operators, raced against NumPy and PyTorch."""
+
+PEERS = ("numpy", "torch")
