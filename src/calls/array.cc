@@ -84,7 +84,11 @@ Value input_for(Program& program, const Array& array) {
   Shape distinct = layout.shape;
   Dims starts = Dims::filled(layout.rank(), 0);
   Dims steps = Dims::filled(layout.rank(), 1);
-  for (int axis = 0; axis < layout.rank(); ++axis) {
+  // The longest stride goes first, or the views on the way could be past the limit of size.
+  Dims order = Dims::range(0, layout.rank());
+  std::ranges::stable_sort(order, {},
+                           [&](int64_t axis) { return -std::abs(layout.strides[axis]); });
+  for (const int64_t axis : order) {
     const int64_t stride = layout.strides[axis];
     if (stride == 0) {
       distinct[axis] = 1;
@@ -93,7 +97,8 @@ Value input_for(Program& program, const Array& array) {
     view = windows(view, 0, {{.size = distinct[axis], .dilation = std::abs(stride)}});
     if (stride < 0) starts[axis] = distinct[axis] - 1, steps[axis] = -1;
   }
-  return broadcast(slice(reshape(view, distinct), starts, distinct, steps), layout.shape);
+  view = transpose(reshape(view, distinct.permuted(order)), inverse_permutation(order));
+  return broadcast(slice(view, starts, distinct, steps), layout.shape);
 }
 
 }  // namespace foveal
