@@ -41,9 +41,9 @@ Walk::Walk(std::span<const Layout> layouts) : strides_(layouts.size()) {
   }
 }
 
-void Walk::move_to_rows(int axis) {
-  const auto move = [axis](Dims& dims) {
-    std::rotate(&dims[axis], &dims[axis + 1], dims.end() - 1);
+void Walk::move_axis(int axis, int later) {
+  const auto move = [=](Dims& dims) {
+    std::rotate(&dims[axis], &dims[axis + 1], &dims[later + 1]);
   };
   move(shape_);
   std::ranges::for_each(strides_, move);
@@ -58,14 +58,24 @@ StridedCopy::StridedCopy(const Layout& from, const Layout& to, int64_t element_b
       element_bytes_(element_bytes),
       keeps_order_(std::ranges::is_sorted(order)) {
   const int rows = walk_.shape().size() - 2;
-  if (walk_.strides(0).back() <= 2) return;
-  // A transpose: the axis that is contiguous in the source must be in the box as well.
-  for (int axis = rows; axis >= 0; --axis) {
-    if (walk_.strides(0)[axis] != 1 || walk_.shape()[axis] == 1) continue;
-    walk_.move_to_rows(axis);
-    keeps_order_ &= axis == rows;
+  const auto move = [this](int axis, int later) {
+    walk_.move_axis(axis, later);
+    keeps_order_ &= axis == later;
     grain_ = walk_.shape().back();
-    return;
+  };
+  // In a transpose, the axis that is contiguous in the source must be in the box as well.
+  for (int axis = rows; axis >= 0 && walk_.strides(0).back() > 2; --axis) {
+    if (walk_.strides(0)[axis] != 1 || walk_.shape()[axis] == 1) continue;
+    move(axis, rows);
+    break;
+  }
+  // A box of a few elements would cost more to find than to copy.
+  constexpr int64_t least_box = 64;
+  const Shape& shape = walk_.shape();
+  if (shape[rows - 1] * shape[rows] * shape.back() < least_box) {
+    const auto longest =
+        static_cast<int>(std::max_element(shape.begin(), shape.begin() + rows) - shape.begin());
+    if (shape[longest] > shape[rows - 1]) move(longest, rows - 1);
   }
 }
 

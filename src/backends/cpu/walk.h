@@ -18,8 +18,8 @@ class Walk {
   const Shape& shape() const { return shape_; }
   const Dims& strides(size_t layout) const { return strides_[layout]; }
   Box box_strides(size_t layout) const { return last_three(strides_[layout]); }
-  /// Changes the order of the walk, so that `axis` gives the rows of each box.
-  void move_to_rows(int axis);
+  /// Changes the order of the walk, so that `axis` comes at place `later`.
+  void move_axis(int axis, int later);
 
   /// Calls `body(index, extents)` for boxes of up to `most` elements that cover `elements`. Where a
   /// box starts in a layout is offset_of(index, strides(layout)).

@@ -39,8 +39,14 @@ HWY_INLINE void for_each_row(const Job& job, const Body& body) {
 }
 
 template <int bytes>
-void copy_elements(const Job job) {
+void copy_elements(Job job) {
   using Element = std::array<std::byte, bytes>;
+  // Short rows are all overhead, so a longer axis takes their place.
+  constexpr int64_t short_row = 8;
+  for (int64_t Box::* axis : {&Box::rows, &Box::planes}) {
+    if (job.extents.columns >= short_row || job.extents.*axis <= job.extents.columns) continue;
+    for (Box* box : {&job.extents, &job.from, &job.to}) std::swap(box->columns, box->*axis);
+  }
   const int64_t count = job.extents.columns;
   for_each_row<Element>(job, [&](const Element* source, Element* target) HWY_ATTR {
     if (job.from.columns == 1 && job.to.columns == 1) {

@@ -224,18 +224,31 @@ void find_best(const float* lines, int64_t extent, int64_t step, int64_t count, 
   }
 }
 
+void blend_elements(const RowsJob& job, const int64_t* indices, const float* weights,
+                    int64_t taps) {
+  const float* input = job.input;
+  const int64_t step = job.input_stride;
+  float* y = job.output;
+  if (weights == nullptr) {
+    for (int64_t row = 0; row < job.rows; ++row)
+      y[row * job.output_stride] = input[indices[row] * step];
+    return;
+  }
+  for (int64_t row = 0; row < job.rows; ++row, indices += taps, weights += taps) {
+    float sum = input[indices[0] * step] * weights[0];
+    for (int64_t tap = 1; tap < taps; ++tap) sum += input[indices[tap] * step] * weights[tap];
+    y[row * job.output_stride] = sum;
+  }
+}
+
 void blend_rows(const RowsJob& rows, const int64_t* indices, const float* weights, int64_t taps) {
   const RowsJob job = rows;
+  if (job.columns == 1) return blend_elements(job, indices, weights, taps);
   for (int64_t row = 0; row < job.rows; ++row) {
     const int64_t* sources = indices + row * taps;
     float* y = job.output + row * job.output_stride;
     const float* first = job.input + sources[0] * job.input_stride;
-    if (job.columns == 1) {
-      float sum = weights == nullptr ? *first : *first * weights[row * taps];
-      for (int64_t tap = 1; tap < taps; ++tap)
-        sum += job.input[sources[tap] * job.input_stride] * weights[row * taps + tap];
-      *y = sum;
-    } else if (weights == nullptr) {
+    if (weights == nullptr) {
       for_each_vector(job.columns, [&](int64_t at, auto part)
                                        HWY_ATTR { part.store(part.load(first + at), y + at); });
     } else {

@@ -10,8 +10,17 @@ HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
 namespace {
 
-// The one-dimensional transforms, at the points 0, 1, -1, 2, -2 and infinity; n = 2 leaves out the
-// twos.
+// The one-dimensional transforms. For n = 2 their points are 0, 1, -1 and infinity. For n = 4 they
+// are 0, a, -a, b, -b and infinity; these two give half the rounding error of the usual 1 and 2,
+// and their powers are exact.
+constexpr float a = 0.625F;
+constexpr float b = 1.5F;
+
+/// even + factor * odd, and even - factor * odd.
+HWY_INLINE void both_signs(Vec even, float factor, Vec odd, Vec& plus, Vec& minus) {
+  plus = hn::MulAdd(splat(factor), odd, even);
+  minus = hn::NegMulAdd(splat(factor), odd, even);
+}
 
 HWY_INLINE void transform_input(const Vec (&x)[4], Vec (&y)[4]) {
   y[0] = x[0] - x[2];
@@ -21,17 +30,14 @@ HWY_INLINE void transform_input(const Vec (&x)[4], Vec (&y)[4]) {
 }
 
 HWY_INLINE void transform_input(const Vec (&x)[6], Vec (&y)[6]) {
-  const Vec four = splat(4);
-  const Vec even = x[4] - x[2];
-  const Vec odd = x[3] - x[1];
-  const Vec even_at_one = hn::NegMulAdd(four, x[2], x[4]);
-  const Vec odd_at_one = hn::NegMulAdd(four, x[1], x[3]);
-  y[0] = hn::MulAdd(four, x[0] - x[2], even);
-  y[1] = even_at_one + odd_at_one;
-  y[2] = even_at_one - odd_at_one;
-  y[3] = hn::MulAdd(splat(2), odd, even);
-  y[4] = hn::NegMulAdd(splat(2), odd, even);
-  y[5] = hn::NegMulAdd(four, odd, x[5] - x[3]);
+  const Vec even_at_a = hn::NegMulAdd(splat(b * b), x[2], x[4]);
+  const Vec odd_at_a = hn::NegMulAdd(splat(b * b), x[1], x[3]);
+  const Vec even_at_b = hn::NegMulAdd(splat(a * a), x[2], x[4]);
+  const Vec odd_at_b = hn::NegMulAdd(splat(a * a), x[1], x[3]);
+  y[0] = hn::NegMulAdd(splat(a * a), hn::NegMulAdd(splat(b * b), x[0], x[2]), even_at_a);
+  both_signs(even_at_a, a, odd_at_a, y[1], y[2]);
+  both_signs(even_at_b, b, odd_at_b, y[3], y[4]);
+  y[5] = hn::NegMulAdd(splat(a * a), odd_at_a, hn::NegMulAdd(splat(b * b), x[3], x[5]));
 }
 
 HWY_INLINE void transform_weights(const Vec (&x)[3], Vec (&y)[4]) {
@@ -42,12 +48,11 @@ HWY_INLINE void transform_weights(const Vec (&x)[3], Vec (&y)[4]) {
 }
 
 HWY_INLINE void transform_weights(const Vec (&x)[3], Vec (&y)[6]) {
-  const Vec even_at_two = hn::MulAdd(splat(4), x[2], x[0]);
-  y[0] = x[0] * splat(0.25F);
-  y[1] = (x[0] + x[2] + x[1]) * splat(-1.0F / 6);
-  y[2] = (x[0] + x[2] - x[1]) * splat(-1.0F / 6);
-  y[3] = hn::MulAdd(splat(2), x[1], even_at_two) * splat(1.0F / 24);
-  y[4] = hn::NegMulAdd(splat(2), x[1], even_at_two) * splat(1.0F / 24);
+  y[0] = x[0] * splat(1 / (a * a * b * b));
+  both_signs(hn::MulAdd(splat(a * a), x[2], x[0]), a, x[1], y[1], y[2]);
+  both_signs(hn::MulAdd(splat(b * b), x[2], x[0]), b, x[1], y[3], y[4]);
+  FOVEAL_UNROLL
+  for (int i = 1; i <= 4; ++i) y[i] *= splat(1 / (2 * (i <= 2 ? a * a : -b * b) * (a * a - b * b)));
   y[5] = x[2];
 }
 
@@ -57,14 +62,14 @@ HWY_INLINE void transform_output(const Vec (&x)[4], Vec (&y)[2]) {
 }
 
 HWY_INLINE void transform_output(const Vec (&x)[6], Vec (&y)[4]) {
-  const Vec even_at_one = x[1] + x[2];
-  const Vec odd_at_one = x[1] - x[2];
-  const Vec even_at_two = x[3] + x[4];
-  const Vec odd_at_two = x[3] - x[4];
-  y[0] = x[0] + even_at_one + even_at_two;
-  y[1] = hn::MulAdd(splat(2), odd_at_two, odd_at_one);
-  y[2] = hn::MulAdd(splat(4), even_at_two, even_at_one);
-  y[3] = hn::MulAdd(splat(8), odd_at_two, odd_at_one + x[5]);
+  const Vec even_at_a = x[1] + x[2];
+  const Vec odd_at_a = x[1] - x[2];
+  const Vec even_at_b = x[3] + x[4];
+  const Vec odd_at_b = x[3] - x[4];
+  y[0] = x[0] + even_at_a + even_at_b;
+  y[1] = hn::MulAdd(splat(b), odd_at_b, splat(a) * odd_at_a);
+  y[2] = hn::MulAdd(splat(b * b), even_at_b, splat(a * a) * even_at_a);
+  y[3] = hn::MulAdd(splat(b * b * b), odd_at_b, hn::MulAdd(splat(a * a * a), odd_at_a, x[5]));
 }
 
 enum class Stage : uint8_t { input, weights, output };
