@@ -63,6 +63,14 @@ TEST(CpuPointwise, EveryFunctionOverItsWholeRange) {
   }
 }
 
+TEST(CpuPointwise, CastsOverTheirWholeRange) {
+  for (const DType dtype : {DType::u8, DType::i8, DType::i32, DType::f16, DType::bf16}) {
+    Trial t(0);
+    const Value narrow = cast(t.input(awkward_floats()), dtype);
+    t.check({narrow, cast(narrow, DType::f32)}, 1, 0);
+  }
+}
+
 Shape any_shape(Trial& t) {
   Shape shape = Dims::filled(static_cast<int>(t.between(1, 4)), 1);
   for (int64_t& extent : shape) extent = t.one_of({1, 2, 3, 4, 6, 17});

@@ -40,6 +40,32 @@ TEST(CpuProduct, Batched) {
   });
 }
 
+TEST(CpuProduct, OfBytesIsExact) {
+  const std::string kernels = check_trials(
+      18,
+      [](Trial& t) -> Values {
+        const auto bytes = [&](const Shape& shape) {
+          // Near the ends of the range, where the sums grow fastest.
+          const Tensor tensor = t.noise(shape, t.coin() ? DType::u8 : DType::i8);
+          for (uint8_t& byte : tensor.elements<uint8_t>())
+            byte = byte % 4 + (tensor.dtype() == DType::u8 ? 252 : 128);
+          return tensor;
+        };
+        const auto centred = [&](Value x) {
+          return cast(x, DType::i32) - cast(t.input(t.noise({}, x.dtype())), DType::i32);
+        };
+        const int64_t groups = t.one_of({1, 1, 2});
+        const Value x = centred(t.input(bytes({1, 6, 6, groups * 70})));
+        const Value filters = cast(t.constant(bytes({3, 3, 70, 64})), DType::i32) - 3;
+        const Value right = t.coin() ? centred(t.input(bytes({900, 9})))
+                                     : cast(t.constant(bytes({900, 99})), DType::i32);
+        return {conv(x, filters, {{3, 1, 1, 1, 1}, {3}}, groups),
+                dot(centred(t.input(bytes({7, 900}))), right)};
+      },
+      0);
+  EXPECT_NE(kernels.find("convolution"), std::string::npos);
+}
+
 TEST(CpuProduct, FeaturesOfVeryDifferentSizes) {
   check_trials(3, [](Trial& t) -> Values {
     const Tensor x = t.noise({20, depth});

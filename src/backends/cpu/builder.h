@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/cpu/fusion.h"
+#include "backends/cpu/integer_products.h"
 #include "backends/cpu/packing.h"
 #include "backends/cpu/steps.h"
 #include "backends/cpu/weights.h"
@@ -26,6 +27,11 @@ class Builder {
   const Program& program() const { return program_; }
   const PlanOptions& options() const { return options_; }
   bool is_weight(Id id) const { return options_.weights != nullptr && program_[id].is_constant; }
+
+  /// Whether a product by it may be rearranged at some cost in rounding.
+  bool allows_rounding(Id weights) const {
+    return is_weight(weights) && !whole_number_bound(program_, weights);
+  }
 
   // Reading. All but `any` add a copy if the value does not lie as asked.
   Place any(Id id);

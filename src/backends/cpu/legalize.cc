@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "backends/cpu/integer_products.h"
 #include "ops/arithmetic.h"
 #include "ops/composites.h"
 #include "passes/patterns.h"
@@ -60,6 +61,10 @@ bool is_legal(const Program& program, const Instruction& instruction) {
            !pools_large_images(program, instruction);
   }
   const auto* conv = instruction.as<prim::Conv>();
+  if (instruction.type.dtype == DType::i32 &&
+      (conv != nullptr || instruction.as<prim::Dot>() != nullptr)) {
+    return exact_channels(program, instruction) == 0;
+  }
   return conv == nullptr || instruction.type.dtype != DType::f32 ||
          (conv->window.size() <= 2 && !is_spread(*conv) && !has_multiplier(program, instruction));
 }
@@ -174,6 +179,9 @@ class Legalizer {
     if (const auto* p = instruction.as<prim::Reduce>()) {
       return reduce(p->fn, reduce(p->fn, operands[0], {p->axes.back()}), p->axes);
     }
+    if (instruction.type.dtype == DType::i32)
+      return product_in_floats(instruction, operands[0], operands[1],
+                               exact_channels(source_, instruction));
     return rewrite_conv(id, *instruction.as<prim::Conv>(), operands[0], operands[1]);
   }
 

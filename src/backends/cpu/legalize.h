@@ -6,7 +6,8 @@ namespace foveal::cpu {
 
 /// Restates what the kernels lack in terms of what they have. Afterwards every composite is float32
 /// on axes that a kernel takes, every float32 convolution has at most two spatial axes and no input
-/// dilation, and every reduction is over neighbouring axes.
+/// dilation, and every reduction is over neighbouring axes. Products of 8-bit integers are in
+/// floats.
 Program legalize(Program program);
 
 }  // namespace foveal::cpu

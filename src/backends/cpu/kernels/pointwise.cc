@@ -1,7 +1,8 @@
 #include "backends/cpu/kernels/pointwise.h"
 
 #include <array>
-#include <limits>
+
+#include "core/convert.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/pointwise.cc"
@@ -191,7 +192,53 @@ void cast(const void* const* operands, void* result, int64_t count) {
   std::copy_n(converted.data(), count, target);
 }
 
+/// As `convert` does it, which is left what is out of range.
+void truncate(const void* const* operands, void* result, int64_t count) {
+  for_each_vector(count, [&](int64_t at, auto part) HWY_ATTR {
+    const Vec x = part.load(operand(operands, 0) + at);
+    float* target = static_cast<float*>(result) + at;
+    if (hn::AllTrue(floats, hn::Abs(x) < splat(0x1p31F))) {
+      part.store(hn::BitCast(floats, hn::ConvertTo(ints, x)), target);
+    } else {
+      convert(DType::f32, operand(operands, 0) + at, DType::i32, target,
+              std::min(lanes, count - at));
+    }
+  });
+}
+
+HWY_INLINE Vec from_integers(Vec bits) { return hn::ConvertTo(floats, hn::BitCast(ints, bits)); }
+
+template <class Byte>
+void widen_bytes(const void* const* operands, void* result, int64_t count) {
+  const bool done = for_whole_vectors(count, [&](int64_t at) HWY_ATTR {
+    const auto narrow =
+        hn::LoadU(hn::Rebind<Byte, Floats>(), static_cast<const Byte*>(operands[0]) + at);
+    store(hn::ConvertTo(floats, hn::PromoteTo(ints, narrow)), static_cast<float*>(result) + at);
+  });
+  if (!done) convert(dtype_of<Byte>, operands[0], DType::f32, result, count);
+}
+
+/// Wrapping gives the same bits for either sign.
+void narrow_to_bytes(const void* const* operands, void* result, int64_t count) {
+  auto* target = static_cast<uint8_t*>(result);
+  const bool done = for_whole_vectors(count, [&](int64_t at) HWY_ATTR {
+    const Vec x = load(operand(operands, 0) + at);
+    if (hn::AllTrue(floats, hn::Abs(x) < splat(0x1p31F))) {
+      hn::StoreU(hn::DemoteTo(bytes, hn::And(hn::ConvertTo(ints, x), hn::Set(ints, 0xff))), bytes,
+                 target + at);
+    } else {
+      convert(DType::f32, operand(operands, 0) + at, DType::u8, target + at, lanes);
+    }
+  });
+  if (!done) convert(DType::f32, operands[0], DType::u8, result, count);
+}
+
 ScalarLoop cast_loop(DType from, DType to) {
+  if (from == DType::f32 && to == DType::i32) return truncate;
+  if (from == DType::f32 && (to == DType::u8 || to == DType::i8)) return narrow_to_bytes;
+  if (from == DType::i32 && to == DType::f32) return unary<from_integers>;
+  if (from == DType::u8 && to == DType::f32) return widen_bytes<uint8_t>;
+  if (from == DType::i8 && to == DType::f32) return widen_bytes<int8_t>;
   if (from == DType::bf16 && to == DType::f32) return cast<hwy::bfloat16_t, float>;
   // Without the hardware, Highway's float16 has no infinity and does not round to nearest.
   if constexpr (lanes >= 8) {

@@ -52,7 +52,7 @@ void add_convolution(Builder& builder, const Group& group) {
     add_window_convolution(builder, group);
     return;
   }
-  const bool may_transform = conv.groups == 1 && builder.is_weight(head.operands[1]);
+  const bool may_transform = conv.groups == 1 && builder.allows_rounding(head.operands[1]);
   if (const auto shape = may_transform ? best_winograd(geometry) : std::nullopt) {
     add_winograd(builder, group, geometry, *shape);
   } else {

@@ -184,7 +184,7 @@ void add_direct_convolution(Builder& builder, const Group& group, const Geometry
   const int64_t depth = geometry.taps() * geometry.channels / groups;
   const int64_t columns = geometry.filters / groups;
   MatrixFormat format{depth, columns};
-  if (builder.is_weight(operands[1]))
+  if (builder.allows_rounding(operands[1]))
     format = MatrixFormat::for_weights(depth, columns, geometry.channels / groups);
   // The window rows of a first layer have an odd length. With one more weight each, a zero, they
   // fold.
