@@ -3,6 +3,7 @@ project(foveal VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FOVEAL_BUILD_TESTS "Build the C++ tests and the examples" OFF)
 option(FOVEAL_BUILD_PYTHON "Build the Python package" OFF)
+option(FOVEAL_BASELINE_ONLY "Leave out the kernels for AVX2 and AVX-512" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)

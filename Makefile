@@ -11,7 +11,7 @@ EARLIER_ONNX := build/earlier-onnx
 WITH_FOVEAL := PYTHONPATH=build/release/python
 C_SOURCES = $(shell git ls-files '*.c' '*.cc' '*.cpp' '*.h' '*.hpp')
 
-.PHONY: help build demo test sanitize lint format bench bench-report check-models \
+.PHONY: help build demo test sanitize races lint format bench bench-report check-models \
         packages lint-packages
 # Two package managers or two builds must not run at once. Ninja uses every core by itself.
 .NOTPARALLEL:
@@ -34,6 +34,11 @@ sanitize: packages ## Run the C++ tests under ASan and UBSan
 	cmake --preset sanitize
 	cmake --build --preset sanitize
 	ctest --preset sanitize
+
+races: packages ## Run the stream and many-thread tests under ThreadSanitizer
+	cmake --preset races
+	cmake --build --preset races
+	ctest --preset races
 
 lint: build lint-packages $(VENV)/lint.installed ## Check formatting, lints and types
 	@clang-format-19 --dry-run --Werror $(C_SOURCES)

@@ -27,7 +27,7 @@ add_library(foveal SHARED ${api_sources})
 add_library(foveal::foveal ALIAS foveal)
 target_include_directories(foveal PUBLIC ../include)
 target_compile_definitions(foveal PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
-target_link_libraries(foveal PRIVATE foveal_engine nlohmann_json::nlohmann_json)
+target_link_libraries(foveal PRIVATE foveal_engine nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_link_options(foveal PRIVATE
   LINKER:--version-script=${exports},-Bsymbolic,--as-needed,--gc-sections
   # The weight cache names its files by the build ID, and the pool's threads outlive dlclose.
@@ -43,6 +43,11 @@ set(unused_targets "HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND kernel_options -mssse3)
   set(unused_targets "~(HWY_SSSE3|HWY_AVX2|HWY_AVX3)")
+  if(FOVEAL_BASELINE_ONLY)
+    set(unused_targets "~HWY_SSSE3")
+    set_source_files_properties(backends/cpu/target.cc PROPERTIES
+      COMPILE_DEFINITIONS FOVEAL_BASELINE_ONLY)
+  endif()
 endif()
 set_source_files_properties(${kernel_sources} PROPERTIES
   COMPILE_OPTIONS "${kernel_options}" COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(${unused_targets})")

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/scope_exit.h"
+#include "core/stop_signal.h"
 
 namespace foveal {
 namespace {
@@ -48,6 +49,7 @@ Lowering::Lowering(const Module& module, Program& program)
 std::vector<Item> Lowering::lower_subgraph(const Graph& graph, std::span<const Item> inputs,
                                            Program& into) {
   require(depth_ < limits::nesting, "subgraphs nest deeper than the limit of {}", limits::nesting);
+  check_stop();  // A loop that is unrolled may go on for long.
   const ScopeExit restore([this, outer = std::exchange(program_, &into), origin = into.origin()] {
     program_->set_origin(origin);
     program_ = outer;

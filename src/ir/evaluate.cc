@@ -3,6 +3,7 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "core/stop_signal.h"
 #include "ir/evaluate_arrays.h"
 
 namespace foveal {
@@ -30,6 +31,7 @@ std::vector<Tensor> evaluate_loop(const prim::Loop& loop, std::span<const Type> 
 
   int64_t& trip = results.front().elements<int64_t>().front();
   for (bool keep_going = true; keep_going && trip < loop.max_trips; ++trip) {
+    check_stop();
     const std::vector<Tensor> step = evaluate(*loop.body, state);
     keep_going = step.front().to_ints().front() != 0;
     for (int i = 1; i <= loop.carried; ++i) state[i] = step[i].clone();
@@ -54,6 +56,7 @@ std::vector<Tensor> evaluate_roots(const Program& program, std::span<const Id> r
   for (const Id id : order) {
     const Instruction& instruction = program[id];
     if (instruction.as<prim::Input>() != nullptr) continue;
+    if (!instruction.is_constant) check_stop();
     const auto* result = instruction.as<prim::Result>();
     std::vector<Tensor> operands;
     for (const Id operand : instruction.operands) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/memory.h"
+#include "core/stop_signal.h"
 #include "graph/lowering.h"
 #include "passes/rewriter.h"
 
@@ -144,6 +145,7 @@ void StagedRun::keep(const std::shared_ptr<Stage>& stage) {
 }
 
 void StagedRun::run_to_guard(const Stage& stage) {
+  check_stop();
   memory_.output_pointers.clear();
   for (const auto& [id, type] : stage.exports) {
     memory_.output_pointers.push_back(

@@ -54,26 +54,31 @@ void CpuPlan::run(std::span<const void* const> inputs, std::span<void* const> ou
   for (const void* input : inputs) *base++ = static_cast<std::byte*>(const_cast<void*>(input));
   for (void* output : outputs) *base++ = static_cast<std::byte*>(output);
 
+  StopSignal* const stop = StopSignal::current();
+  check_stop(stop);
   FloatMode mode;
   for (const Phase& phase : schedule_.phases) {
     if (profile != nullptr) profile->push_back(describe(phase));
     if (phase.shares.size() == 1) {
-      run_share(phase, 0, workspace, mode);
+      run_share(phase, 0, workspace, mode, stop);
     } else {
-      parallel_for(static_cast<int>(phase.shares.size()), [this, &phase, workspace](Share share) {
-        FloatMode own_mode;
-        run_share(phase, share.index, workspace, own_mode);
-      });
+      parallel_for(static_cast<int>(phase.shares.size()),
+                   [this, &phase, workspace, stop](Share share) {
+                     const StopSignal::Scope scope(stop);  // For the bodies of loops.
+                     FloatMode own_mode;
+                     run_share(phase, share.index, workspace, own_mode, stop);
+                   });
     }
     if (profile != nullptr)
       profile->back().duration = std::chrono::steady_clock::now() - profile->back().start;
   }
 }
 
-void CpuPlan::run_share(const Phase& phase, int share, std::byte* workspace,
-                        FloatMode& mode) const {
+void CpuPlan::run_share(const Phase& phase, int share, std::byte* workspace, FloatMode& mode,
+                        StopSignal* stop) const {
   std::byte* scratch = workspace + schedule_.own_memory + share * schedule_.own_bytes;
   for (const Task& task : phase.shares[share]) {
+    check_stop(stop);
     // Elsewhere denormals are kept: they may be the very result, and switching has its cost.
     constexpr int64_t many_products = 1 << 15;
     mode.flush_denormals(task.kernel->traits().multiply_adds >= many_products);

@@ -6,6 +6,7 @@
 #include "backends/cpu/builder.h"
 #include "backends/cpu/schedule.h"
 #include "core/float_mode.h"
+#include "core/stop_signal.h"
 
 namespace foveal::cpu {
 
@@ -22,7 +23,8 @@ class CpuPlan final : public Plan {
            std::byte* workspace, Profile* profile) const override;
 
  private:
-  void run_share(const Phase& phase, int share, std::byte* workspace, FloatMode& mode) const;
+  void run_share(const Phase& phase, int share, std::byte* workspace, FloatMode& mode,
+                 StopSignal* stop) const;
   StepTime describe(const Phase& phase) const;
 
   Steps steps_;

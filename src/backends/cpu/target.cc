@@ -15,7 +15,7 @@ constexpr std::array<std::string_view, 3> names{"baseline", "avx2", "avx512"};
 
 /// Highway could tell, but loading its shared library would add milliseconds to every start.
 InstructionSet best_instruction_set() {
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(FOVEAL_BASELINE_ONLY)
   if (!__builtin_cpu_supports("ssse3"))
     fail(ErrorCode::unsupported, "this CPU lacks SSSE3, the least that Foveal needs on x86");
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
