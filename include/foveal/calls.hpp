@@ -172,6 +172,7 @@ class Operator {
   explicit Operator(const std::string& name) {
     check(foveal_operator_find(name.c_str(), &handle_));
   }
+  explicit Operator(const foveal_operator* lasting) : handle_(lasting) {}
   Operator(const std::string& name, Trace trace) {
     const auto fused = std::make_shared<Fused>(std::move(trace));
     check(foveal_fuse(name.c_str(), run_trace, &fused->trace, &fused->handle));

@@ -32,7 +32,10 @@ typedef enum foveal_status {
   FOVEAL_UNSUPPORTED = 3,
   FOVEAL_IO_ERROR = 4,
   FOVEAL_OUT_OF_MEMORY = 5,
-  FOVEAL_INTERNAL_ERROR = 6
+  FOVEAL_INTERNAL_ERROR = 6,
+  /* Of queued work: see streams.h. */
+  FOVEAL_CANCELLED = 7,
+  FOVEAL_TIMED_OUT = 8
 } foveal_status;
 
 /* The message of this thread's latest failure. It is valid until the next one. */

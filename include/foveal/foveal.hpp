@@ -151,6 +151,14 @@ const Options* sized(Options& options) {
 struct RunOptions {
   std::span<const char* const> output_names = {};  ///< Empty for the model's outputs.
   bool check_finite = false;
+
+  /// As C takes them, for a run with that many outputs.
+  foveal_run_options for_outputs(size_t count) const {
+    if (!output_names.empty() && output_names.size() != count) {
+      throw Error(FOVEAL_INVALID_ARGUMENT, "expected one output for each name");
+    }
+    return {sizeof(foveal_run_options), output_names.empty() ? nullptr : output_names.data(), check_finite};
+  }
 };
 
 /// The text of a report that a C function gives through its last argument.
@@ -212,22 +220,22 @@ class Model {
     return entries;
   }
 
-  std::vector<Value> run(List<Value> inputs, const RunOptions& options = {}) const {
+  /// An empty value for each output of such a run.
+  std::vector<Value> room_for_outputs(const RunOptions& options = {}) const {
     const size_t named = options.output_names.size();
-    std::vector<Value> outputs(named > 0 ? named : foveal_model_output_count(handle()));
+    return std::vector<Value>(named > 0 ? named : foveal_model_output_count(handle()));
+  }
+  std::vector<Value> run(List<Value> inputs, const RunOptions& options = {}) const {
+    std::vector<Value> outputs = room_for_outputs(options);
     run_into(inputs, outputs, options);
     return outputs;
   }
   /// Outputs that hold a tensor are written in place.
   void run_into(List<Value> inputs, std::span<Value> outputs,
                 const RunOptions& options = {}) const {
-    const std::span<const char* const> names = options.output_names;
-    if (!names.empty() && names.size() != outputs.size()) {
-      throw Error(FOVEAL_INVALID_ARGUMENT, "expected one output for each name");
-    }
-    foveal_run_options raw = {0, names.empty() ? nullptr : names.data(), options.check_finite};
+    const foveal_run_options raw = options.for_outputs(outputs.size());
     check(foveal_model_run(handle(), Value::handles(inputs), inputs.size(), Value::handles(outputs),
-                           outputs.size(), sized(raw)));
+                           outputs.size(), &raw));
   }
 
   // JSON text.

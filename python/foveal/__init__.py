@@ -8,22 +8,29 @@ from foveal import _native, ops
 from foveal._builder import Builder
 from foveal._calls import Operator, constant, fuse, infer, plan
 from foveal._errors import (
+    CancelledError,
     Error,
     FileError,
     InvalidArgumentError,
     InvalidModelError,
     OutOfMemoryError,
+    TimedOutError,
     UnsupportedError,
 )
 from foveal._images import Preprocess, read_image
-from foveal._native import Model, Plan, Symbol, set_threads, threads
+from foveal._memory import map_tensor, to_dlpack
+from foveal._native import Model, Plan, Stream, Symbol, from_dlpack, set_threads, threads
+from foveal._plugins import load_operator, register_operator
+from foveal._streams import Future
 from foveal._types import Device, Path, Port, Source, TensorType, path_or_content
 
 __all__ = [
     "Builder",
+    "CancelledError",
     "Device",
     "Error",
     "FileError",
+    "Future",
     "InvalidArgumentError",
     "InvalidModelError",
     "Model",
@@ -32,20 +39,27 @@ __all__ = [
     "Plan",
     "Port",
     "Preprocess",
+    "Stream",
     "Symbol",
     "TensorType",
+    "TimedOutError",
     "UnsupportedError",
     "constant",
     "cpu_target",
     "devices",
+    "from_dlpack",
     "fuse",
     "infer",
     "load",
+    "load_operator",
+    "map_tensor",
     "ops",
     "plan",
     "read_image",
+    "register_operator",
     "set_threads",
     "threads",
+    "to_dlpack",
 ]
 __version__ = _native.version
 

@@ -23,3 +23,11 @@ class FileError(Error, OSError):
 
 class OutOfMemoryError(Error, MemoryError):
     """Memory ran out; the process can go on."""
+
+
+class CancelledError(Error):
+    """A call inside a kernel was stopped, since the run around it is cancelled."""
+
+
+class TimedOutError(Error, TimeoutError):
+    """Queued work did not finish within its timeout."""

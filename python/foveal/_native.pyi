@@ -1,10 +1,13 @@
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from foveal._streams import Future
 from foveal._types import Port
+
+Completion = Callable[[Future], object]
 
 version: str
 
@@ -24,6 +27,16 @@ class Model:
         *,
         check_finite: bool = False,
     ) -> dict[str, Any]: ...
+    def run_async(
+        self,
+        feeds: Mapping[str, Any],
+        outputs: Iterable[str] | None = None,
+        *,
+        stream: Stream | None = None,
+        timeout: float | None = None,
+        on_completion: Completion | None = None,
+        token: Any = None,
+    ) -> Future: ...
     def inspect(
         self,
         shapes: Mapping[str, Sequence[int]] | None = None,
@@ -77,6 +90,25 @@ class Plan:
     @property
     def outputs(self) -> list[Port]: ...
     def __call__(self, *inputs: Any, out: Any = None, workspace: Any = None) -> Any: ...
+    def run_async(
+        self,
+        *inputs: Any,
+        out: Any = None,
+        workspace: Any = None,
+        stream: Stream | None = None,
+        timeout: float | None = None,
+        on_completion: Completion | None = None,
+        token: Any = None,
+    ) -> Future: ...
+
+class Event:
+    def cancel(self) -> bool: ...
+    def seconds_since(self, earlier: Future, /) -> float: ...
+
+class Stream:
+    def record(self, *, on_completion: Completion | None = None, token: Any = None) -> Future: ...
+    def wait(self, event: Future) -> None: ...
+    def synchronize(self) -> None: ...
 
 class Operator:
     def __init__(
@@ -109,6 +141,23 @@ class Builder:
 
 def operator_names() -> list[str]: ...
 def describe_operator(name: str, /) -> str: ...
+def register_operator(
+    domain: str,
+    name: str,
+    inputs: int,
+    optional_inputs: int,
+    outputs: int,
+    defaults: dict[str, Any],
+    required: int,
+    place: int,
+    /,
+) -> None: ...
+def load_operator(path: str, name: str, /) -> str: ...
+def map_tensor(
+    dtype: Any, shape: Sequence[int], descriptor: int, offset: int, writable: bool, /
+) -> NDArray[Any]: ...
+def from_dlpack(source: Any) -> NDArray[Any]: ...
+def dlpack_capsule(array: Any, /) -> Any: ...
 def cpu_target() -> str: ...
 def threads() -> int: ...
 def set_threads(threads: int) -> None: ...

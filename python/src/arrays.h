@@ -28,6 +28,9 @@ bool view_array(nb::handle object, foveal_operand& operand);
 /// An array, a list of arrays for a sequence, or `None`. Numbers are not copied.
 nb::object to_python(Value value);
 
+/// The array of an object that has `__dlpack__`.
+nb::object array_from_dlpack(nb::handle source);
+
 /// The value to feed to `port`. It may point into arrays, which are added to `owners`.
 Value value_from(nb::handle object, const foveal_port& port, std::vector<nb::object>& owners);
 /// The same, naming the port in any error.

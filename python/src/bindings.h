@@ -16,6 +16,9 @@ void bind_images(nb::module_& module);
 void bind_symbols(nb::module_& module);
 void bind_calls(nb::module_& module);
 void bind_builder(nb::module_& module);
+void bind_streams(nb::module_& module);
+void bind_plugins(nb::module_& module);
+void bind_memory(nb::module_& module);
 
 nb::object to_python(Model model);
 /// A `foveal.Port`.

@@ -5,6 +5,7 @@
 
 #include "foveal/builder.hpp"
 #include "operands.h"
+#include "pending.h"
 
 namespace foveal::python {
 namespace {
@@ -115,6 +116,38 @@ class Call {
   std::string name_;
 };
 
+/// The arguments of a plan. It keeps their memory alive.
+class Execution {
+  ArgumentReader reader_;
+  nb::object args_;
+  nb::object out_;
+  nb::object view_;
+
+ public:
+  Execution(const std::string& name, const nb::args& args, nb::handle out, nb::handle buffer)
+      : args_(args), out_(nb::borrow(out)), inputs(reader_.list<Operand>(args.size())), outputs(reader_.list<Operand>(0)) {
+    naming(name, [&] {
+      for (const nb::handle object : args) inputs.push_back(reader_.input(object));
+      outputs = reader_.outputs(out);
+      if (buffer.is_none()) return;
+      view_ = checked(PyMemoryView_FromObject(buffer.ptr()));
+      const Py_buffer* bytes = PyMemoryView_GET_BUFFER(view_.ptr());
+      if (bytes->readonly != 0 || PyBuffer_IsContiguous(bytes, 'A') == 0) {
+        refuse("workspace: expected a writable buffer without gaps");
+      }
+      workspace = {static_cast<std::byte*>(bytes->buf), static_cast<size_t>(bytes->len)};
+    });
+  }
+
+  nb::object deliver(std::vector<Value> results, bool as_tuple) const {
+    return outputs.empty() ? results_to_python(results, as_tuple) : out_;
+  }
+
+  std::pmr::vector<Operand> inputs;
+  std::pmr::vector<Operand> outputs;
+  std::span<std::byte> workspace;
+};
+
 class BoundPlan {
  public:
   BoundPlan(Plan plan, const Signature& signature)
@@ -123,24 +156,19 @@ class BoundPlan {
   const Plan& plan() const { return plan_; }
 
   nb::object execute(const nb::args& args, nb::handle out, nb::handle workspace) const {
-    ArgumentReader reader;
-    auto inputs = reader.list<Operand>(args.size());
-    auto outputs = reader.list<Operand>(0);
-    nb::object view;
-    std::span<std::byte> bytes;
-    naming(name_, [&] {
-      for (const nb::handle object : args) inputs.push_back(reader.input(object));
-      outputs = reader.outputs(out);
-      if (workspace.is_none()) return;
-      view = checked(PyMemoryView_FromObject(workspace.ptr()));
-      const Py_buffer* buffer = PyMemoryView_GET_BUFFER(view.ptr());
-      if (buffer->readonly != 0 || PyBuffer_IsContiguous(buffer, 'A') == 0) {
-        refuse("workspace: expected a writable buffer without gaps");
-      }
-      bytes = {static_cast<std::byte*>(buffer->buf), static_cast<size_t>(buffer->len)};
-    });
-    std::vector<Value> results = unlocked([&] { return plan_.execute(inputs, outputs, bytes); });
-    return outputs.empty() ? results_to_python(results, gives_many_) : nb::borrow(out);
+    const Execution given(name_, args, out, workspace);
+    return given.deliver(unlocked([&] { return plan_.execute(given.inputs, given.outputs, given.workspace); }), gives_many_);
+  }
+
+  nb::object run_async(const nb::args& args, nb::handle out, nb::handle workspace, nb::handle stream,
+                       nb::handle timeout, nb::handle on_completion, nb::handle token) const {
+    const auto given = std::make_shared<const Execution>(name_, args, out, workspace);
+    return submit(
+        {stream, timeout, on_completion, token},
+        [&](const AsyncOptions& options) {
+          return execute_async(plan_, given->inputs, given->outputs, options, given->workspace);
+        },
+        [given, many = gives_many_](std::vector<Value> results) { return given->deliver(std::move(results), many); });
   }
 
  private:
@@ -231,6 +259,10 @@ void bind_plan(nb::module_& module) {
                        ports.append(to_python(port));
                      return ports;
                    })
+      .def("run_async", &BoundPlan::run_async, "inputs"_a, "out"_a = nb::none(),
+           "workspace"_a = nb::none(), "stream"_a = nb::none(), "timeout"_a = nb::none(),
+           "on_completion"_a = nb::none(), "token"_a = nb::none(),
+           "Queues a call, and gives its Future. It cannot be stopped once it has started.")
       .def("__call__", &BoundPlan::execute, "inputs"_a, "out"_a = nb::none(),
            "workspace"_a = nb::none(),
            "Runs on the inputs that were not constants, plain numbers or None. `workspace` is a "

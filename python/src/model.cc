@@ -3,6 +3,7 @@
 
 #include "arrays.h"
 #include "bindings.h"
+#include "pending.h"
 
 namespace foveal::python {
 namespace {
@@ -27,6 +28,32 @@ nb::object parse_json(const std::string& text) {
   return nb::module_::import_("json").attr("loads")(text);
 }
 
+/// The tensors that a run is asked for by name; none for the model's outputs.
+struct Wanted {
+  explicit Wanted(nb::handle outputs) {
+    if (outputs.is_none()) return;
+    if (nb::isinstance<nb::str>(outputs) || !nb::isinstance<nb::iterable>(outputs)) {
+      refuse(std::string("outputs: expected a list of names, got ") + nb::repr(outputs).c_str());
+    }
+    for (const nb::handle name : outputs) {
+      keys.push_back(nb::borrow(name));
+      texts.push_back(c_string(name));
+    }
+    if (keys.empty()) refuse("outputs: expected at least one name");
+    for (const std::string& text : texts) names.push_back(text.c_str());
+  }
+
+  std::vector<nb::object> keys;
+  std::vector<std::string> texts;
+  std::vector<const char*> names;
+};
+
+nb::dict by_name(std::span<const nb::object> keys, std::vector<Value> outputs) {
+  nb::dict results;
+  for (size_t i = 0; i < keys.size(); ++i) results[keys[i]] = to_python(std::move(outputs[i]));
+  return results;
+}
+
 /// A model, with its names ready as Python objects.
 class BoundModel {
  public:
@@ -38,20 +65,21 @@ class BoundModel {
   const Model& model() const { return model_; }
 
   nb::dict run(nb::handle feeds, nb::handle outputs, bool check_finite) const {
-    if (outputs.is_none()) return compute(feeds, output_names_, {.check_finite = check_finite});
-    if (nb::isinstance<nb::str>(outputs) || !nb::isinstance<nb::iterable>(outputs)) {
-      refuse(std::string("outputs: expected a list of names, got ") + nb::repr(outputs).c_str());
-    }
-    std::vector<nb::object> keys;
-    std::vector<std::string> texts;
-    for (const nb::handle name : outputs) {
-      keys.push_back(nb::borrow(name));
-      texts.push_back(c_string(name));
-    }
-    if (keys.empty()) refuse("outputs: expected at least one name");
-    std::vector<const char*> names;
-    for (const std::string& text : texts) names.push_back(text.c_str());
-    return compute(feeds, keys, {names, check_finite});
+    const Wanted wanted(outputs);
+    std::vector<nb::object> owners;
+    const std::vector<Value> inputs = read(feeds, owners);
+    return by_name(keys_of(wanted), unlocked([&] { return model_.run(inputs, {wanted.names, check_finite}); }));
+  }
+
+  nb::object run_async(nb::handle feeds, nb::handle outputs, nb::handle stream, nb::handle timeout,
+                       nb::handle on_completion, nb::handle token) const {
+    const Wanted wanted(outputs);
+    std::vector<nb::object> owners;
+    const std::vector<Value> inputs = read(feeds, owners);
+    return submit(
+        {stream, timeout, on_completion, token},
+        [&](const AsyncOptions& options) { return foveal::run_async(model_, inputs, options, {wanted.names}); },
+        [owners, keys = keys_of(wanted)](std::vector<Value> results) { return by_name(keys, std::move(results)); });
   }
 
   nb::object inspect(nb::handle shapes, nb::handle feeds) const {
@@ -96,14 +124,8 @@ class BoundModel {
     return values;
   }
 
-  nb::dict compute(nb::handle feeds, std::span<const nb::object> keys,
-                   const RunOptions& options) const {
-    std::vector<nb::object> owners;
-    const std::vector<Value> inputs = read(feeds, owners);
-    std::vector<Value> outputs = unlocked([&] { return model_.run(inputs, options); });
-    nb::dict results;
-    for (size_t i = 0; i < keys.size(); ++i) results[keys[i]] = to_python(std::move(outputs[i]));
-    return results;
+  const std::vector<nb::object>& keys_of(const Wanted& wanted) const {
+    return wanted.keys.empty() ? output_names_ : wanted.keys;
   }
 
   Model model_;
@@ -178,6 +200,10 @@ void bind_model(nb::module_& module) {
            "check_finite"_a = false,
            "Computes the model's outputs, or any tensors that `outputs` names. With "
            "`check_finite`, it raises at the first NaN or infinity and names the node.")
+      .def("run_async", &BoundModel::run_async, "feeds"_a.none(), "outputs"_a = nb::none(),
+           nb::kw_only(), "stream"_a = nb::none(), "timeout"_a = nb::none(),
+           "on_completion"_a = nb::none(), "token"_a = nb::none(),
+           "Queues a run, and gives its Future. Dense inputs are read in place when it starts.")
       .def("inspect", &BoundModel::inspect, "shapes"_a = nb::none(), nb::kw_only(),
            "feeds"_a = nb::none(),
            "Every tensor's type and shape, operation counts and memory sizes, without running.")

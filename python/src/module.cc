@@ -8,7 +8,7 @@ namespace foveal::python {
 namespace {
 
 /// By status. They are kept until the process ends.
-std::array<nb::handle, FOVEAL_INTERNAL_ERROR + 1> error_types;
+std::array<nb::handle, FOVEAL_TIMED_OUT + 1> error_types;
 
 void raise_in_python(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
@@ -32,6 +32,8 @@ void bind_errors() {
   bind(FOVEAL_IO_ERROR, "FileError");
   bind(FOVEAL_OUT_OF_MEMORY, "OutOfMemoryError");
   bind(FOVEAL_INTERNAL_ERROR, "Error");
+  bind(FOVEAL_CANCELLED, "CancelledError");
+  bind(FOVEAL_TIMED_OUT, "TimedOutError");
   nb::register_exception_translator(raise_in_python);
 }
 
@@ -63,4 +65,7 @@ NB_MODULE(_native, module) {
   bind_symbols(module);
   bind_calls(module);
   bind_builder(module);
+  bind_streams(module);
+  bind_plugins(module);
+  bind_memory(module);
 }

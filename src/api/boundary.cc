@@ -2,6 +2,8 @@
 
 #include <new>
 
+#include "core/stop_signal.h"
+
 namespace foveal::api {
 namespace {
 
@@ -38,6 +40,8 @@ foveal_status status_of_exception() noexcept {
     throw;
   } catch (const Error& error) {
     return report(status_of(error.code()), error.what());
+  } catch (const Stopped& stopped) {
+    return report(stopped.timed_out() ? FOVEAL_TIMED_OUT : FOVEAL_CANCELLED, stopped.what());
   } catch (const std::bad_alloc&) {
     return report(FOVEAL_OUT_OF_MEMORY, no_memory);
   } catch (const std::exception& error) {

@@ -2,6 +2,7 @@
 
 #include "api/boundary.h"
 #include "api/operands.h"
+#include "api/queuing.h"
 
 using namespace foveal;
 using namespace foveal::api;
@@ -117,6 +118,62 @@ auto reading(const foveal_call* given, const Body& body) {
   }
 }
 
+/// The arguments of a plan, checked.
+class Execution {
+ public:
+  Execution(const PlannedCall& call, const foveal_execution& given)
+      : call_(call),
+        inputs_(arrays_of(array_of(given.inputs, given.input_count, "inputs"), memory_)),
+        outputs_(arrays_of(array_of(given.outputs, given.output_count, "outputs"), memory_)),
+        workspace_(static_cast<std::byte*>(given.workspace)),
+        results_(memory_.list<Datum>(0)) {
+    if (outputs_.empty()) call.allocate(results_, outputs_);
+    call.check(inputs_, outputs_);
+    std::ranges::for_each(inputs_, require_data);
+    std::ranges::for_each(outputs_, require_data);
+    require(workspace_ == nullptr ||
+                std::cmp_greater_equal(given.workspace_bytes, call.workspace_bytes()),
+            "expected a workspace of {} bytes, got {}", call.workspace_bytes(),
+            given.workspace_bytes);
+  }
+
+  /// Gives the new tensors, if no outputs were named.
+  std::span<Datum> run() {
+    call_.execute(inputs_, outputs_, workspace_);
+    return results_;
+  }
+
+ private:
+  const PlannedCall& call_;
+  CallMemory memory_;
+  std::pmr::vector<Array> inputs_;
+  std::pmr::vector<Array> outputs_;
+  std::byte* workspace_;
+  std::pmr::vector<Datum> results_;
+};
+
+/// Runs `body`, and names the plan's operator in any error.
+template <class Body>
+auto executing(const PlannedCall& call, const Body& body) {
+  try {
+    return body();
+  } catch (const Error& error) {
+    throw error.within(call.module().name);
+  }
+}
+
+/// What must be held for the memory of an execution's values to last.
+std::vector<Datum> values_in(const foveal_execution& execution) {
+  std::vector<Datum> values;
+  for (const std::span operands : {std::span(execution.inputs, execution.input_count),
+                                   std::span(execution.outputs, execution.output_count)}) {
+    for (const foveal_operand& operand : operands) {
+      if (operand.kind == FOVEAL_OPERAND_VALUE) append_data(&operand.value, 1, values);
+    }
+  }
+  return values;
+}
+
 /// Hands over a new value for each of `items`, or none if one cannot be made.
 template <class Items, class Make>
 void deliver(Items& items, foveal_value** results, size_t* count, const Make& make) {
@@ -195,26 +252,25 @@ const foveal_port* foveal_plan_output(const foveal_plan* plan, size_t index) {
 foveal_status foveal_plan_execute(const foveal_plan* plan, const foveal_execution* execution,
                                   foveal_value** results) {
   return guarded([&] {
-    const PlannedCall& call = *not_null(plan, "plan")->call;
-    try {
-      const foveal_execution given = read_options(execution);
-      CallMemory memory;
-      const auto inputs = arrays_of(array_of(given.inputs, given.input_count, "inputs"), memory);
-      auto outputs = arrays_of(array_of(given.outputs, given.output_count, "outputs"), memory);
-      auto data = memory.list<Datum>(0);
-      if (outputs.empty()) call.allocate(data, outputs);
-      call.check(inputs, outputs);
-      std::ranges::for_each(inputs, require_data);
-      std::ranges::for_each(outputs, require_data);
-      require(given.workspace == nullptr ||
-                  std::cmp_greater_equal(given.workspace_bytes, call.workspace_bytes()),
-              "expected a workspace of {} bytes, got {}", call.workspace_bytes(),
-              given.workspace_bytes);
-      call.execute(inputs, outputs, static_cast<std::byte*>(given.workspace));
+    executing(*not_null(plan, "plan")->call, [&] {
+      Execution ready(*plan->call, read_options(execution));
+      const std::span<Datum> data = ready.run();
       size_t count = data.size();
       deliver(data, results, &count, new_value);
-    } catch (const Error& error) {
-      throw error.within(call.module().name);
-    }
+    });
+  });
+}
+
+foveal_status foveal_plan_execute_async(const foveal_plan* plan, const foveal_execution* execution,
+                                        const foveal_async_options* options, foveal_event** event) {
+  return queue(options, event, [&] {
+    const foveal_execution given = read_options(execution);
+    const auto ready = executing(*not_null(plan, "plan")->call,
+              [&] { return std::make_shared<Execution>(*plan->call, given); });
+    return JobSpec{[call = plan->call, ready, kept = values_in(given)](StopSignal& stop) {
+      stop.commit();
+      const std::span<Datum> results = executing(*call, [&] { return ready->run(); });
+      return std::vector(results.begin(), results.end());
+    }};
   });
 }

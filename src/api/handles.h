@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <span>
 #include <string>
@@ -65,6 +66,10 @@ struct foveal_model {
   /// Throws, listing the inputs, if there is none of that name.
   size_t find_input(const char* name) const;
 
+  /// The engine's model, which then outlives the caller's release of this.
+  std::shared_ptr<const foveal::Model> share() const;
+
+  mutable std::atomic<int64_t> owners = 1;
   foveal::Model model;
   foveal::api::PortList inputs;
   foveal::api::PortList outputs;

@@ -5,6 +5,14 @@
 using namespace foveal;
 using namespace foveal::api;
 
+namespace {
+
+void release(const foveal_model* model) {
+  if (model != nullptr && --model->owners == 0) delete model;
+}
+
+}  // namespace
+
 ModelOptions api::model_options(const foveal_load_options& options) {
   const std::string precision = text_or(options.precision, "f32");
   if (precision != "f32") {
@@ -52,6 +60,11 @@ foveal_model::foveal_model(Module module, const ModelOptions& options)
   }
 }
 
+std::shared_ptr<const Model> foveal_model::share() const {
+  ++owners;
+  return {std::shared_ptr<const foveal_model>(this, release), &model};
+}
+
 size_t foveal_model::find_input(const char* name) const {
   const std::vector<Port>& ports = model.module().graph.inputs;
   const auto found = std::ranges::find(ports, not_null(name, "name"), &Port::name);
@@ -81,7 +94,7 @@ foveal_status foveal_model_load_bytes(const void* bytes, size_t size,
   });
 }
 
-void foveal_model_release(foveal_model* model) { delete model; }
+void foveal_model_release(foveal_model* model) { release(model); }
 
 size_t foveal_model_input_count(const foveal_model* model) {
   return model != nullptr ? model->inputs.size() : 0;

@@ -19,6 +19,9 @@ struct foveal_builder {
 /// Between the operands of the C interface and those of calls and graphs.
 namespace foveal::api {
 
+/// The one handle of an entry, whether the table's or a user's.
+const foveal_operator* handle_of(const library::Entry& entry);
+
 /// A symbol whose shape is known stands for an array without data.
 Argument argument_of(const foveal_operand& operand);
 /// Throws unless it is an array of numbers.

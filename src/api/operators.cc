@@ -1,7 +1,10 @@
+#include <mutex>
 #include <nlohmann/json.hpp>
+#include <unordered_map>
 
 #include "api/boundary.h"
 #include "api/operands.h"
+#include "library/user_operators.h"
 
 using namespace foveal;
 using namespace foveal::api;
@@ -10,14 +13,10 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-/// In the order of the table. They are never destroyed, since callers keep pointers to them.
-const std::vector<foveal_operator>& table_operators() {
-  static const auto* operators = [] {
-    auto* all = new std::vector<foveal_operator>;
-    for (const library::Entry& entry : library::entries()) all->push_back({Operation(entry)});
-    return all;
-  }();
-  return *operators;
+const library::Entry* find_entry(std::string_view name) {
+  const size_t dot = name.rfind('.');
+  if (dot == std::string_view::npos) return library::find(name);
+  return library::find_user_operator(name.substr(0, dot), name.substr(dot + 1));
 }
 
 Json describe(std::span<const library::Operand> operands) {
@@ -84,22 +83,32 @@ std::vector<Symbol> run_trace(foveal_trace trace, void* context, GraphBuilder& g
 
 }  // namespace
 
+const foveal_operator* api::handle_of(const library::Entry& entry) {
+  static std::mutex mutex;
+  // They are never destroyed, since callers keep pointers to them.
+  static auto* handles = new std::unordered_map<const library::Entry*, foveal_operator>;
+  const std::lock_guard lock(mutex);
+  return &handles->try_emplace(&entry, Operation(entry)).first->second;
+}
+
 foveal_status foveal_operator_find(const char* name, const foveal_operator** op) {
   return give(op, [&] {
-    const library::Entry* entry = library::find(not_null(name, "name"));
+    const library::Entry* entry = find_entry(not_null(name, "name"));
     if (entry == nullptr) fail(ErrorCode::unsupported, "there is no operator '{}'", name);
-    return &table_operators()[entry - library::entries().data()];
+    return handle_of(*entry);
   });
 }
 
 size_t foveal_operator_count() {
   size_t count = 0;
-  guarded([&] { count = table_operators().size(); });
+  guarded([&] { count = library::entries().size(); });
   return count;
 }
 
 const foveal_operator* foveal_operator_at(size_t index) {
-  return index < foveal_operator_count() ? &table_operators()[index] : nullptr;
+  const foveal_operator* op = nullptr;
+  if (index < foveal_operator_count()) guarded([&] { op = handle_of(library::entries()[index]); });
+  return op;
 }
 
 const char* foveal_operator_name(const foveal_operator* op) {

@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include "library/user_operators.h"
+
 namespace foveal {
 namespace {
 
@@ -13,7 +15,7 @@ uint64_t new_identity() {
 }  // namespace
 
 Operation::Operation(const library::Entry& entry)
-    : name_(entry.name), entry_(&entry), identity_(new_identity()) {}
+    : name_(library::full_name(entry)), entry_(&entry), identity_(new_identity()) {}
 
 Operation::Operation(std::string name, Trace trace)
     : name_(std::move(name)), trace_(std::move(trace)), identity_(new_identity()) {}

@@ -33,6 +33,7 @@ add_control({"control", entries});
 add_sequences({"sequence", entries});
 add_quantization({"quant", entries});
 add_losses({"loss", entries});
+    add_layouts({"layout", entries});
     for (Entry& entry : entries) {
       std::string& names = attribute_names.emplace_back();
       for (const Parameter& parameter : entry.parameters) {
@@ -49,8 +50,9 @@ add_losses({"loss", entries});
 };
 
 const Table& table() {
-  static const Table instance;
-  return instance;
+  // It is never destroyed, since queued work may still run as the process ends.
+  static const auto* instance = new Table;
+  return *instance;
 }
 
 using Integers = std::vector<int64_t>;
@@ -84,7 +86,7 @@ std::optional<Attribute> in_form_of(const Parameter& parameter, const Attribute&
       return only_if(std::holds_alternative<double>(given));
     case Kind::choice: {
       const auto* text = std::get_if<std::string>(&given);
-      if (text != nullptr && std::ranges::count(parameter.choices, *text) == 0) {
+      if (text != nullptr && !parameter.choices.empty() && std::ranges::count(parameter.choices, *text) == 0) {
         std::string all;
         for (const std::string_view one : parameter.choices) all += fmt::format("'{}', ", one);
         fail("expected one of {}got '{}'", all, *text);

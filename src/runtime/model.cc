@@ -54,13 +54,16 @@ Model::Model(Module module, const ModelOptions& options)
   for (const Port& port : module_.graph.outputs) output_symbols_.push_back(port.symbol);
 }
 
-void Model::run(std::span<const Datum> inputs, std::span<const Symbol> wanted,
-                std::span<Datum> outputs, Profile* profile) const {
+void Model::check_arguments(std::span<const Datum> inputs, size_t wanted, size_t outputs) const {
   const std::vector<Port>& ports = module_.graph.inputs;
   require(inputs.size() == ports.size(), "expected {} inputs, got {}", ports.size(), inputs.size());
-  require(outputs.size() == wanted.size(), "expected {} outputs, got {}", wanted.size(),
-          outputs.size());
+  require(outputs == wanted, "expected {} outputs, got {}", wanted, outputs);
   for (size_t i = 0; i < ports.size(); ++i) check_input(ports[i], inputs[i]);
+}
+
+void Model::run(std::span<const Datum> inputs, std::span<const Symbol> wanted,
+                std::span<Datum> outputs, Profile* profile) const {
+  check_arguments(inputs, wanted.size(), outputs.size());
   for (const auto& file : module_.files) file->check_unchanged();
 
   const FloatMode float_mode;

@@ -41,6 +41,8 @@ class Model {
   /// When all hold tensors, a run at shapes seen before allocates nothing.
   void run(std::span<const Datum> inputs, std::span<const Symbol> wanted, std::span<Datum> outputs,
            Profile* profile = nullptr) const;
+  /// Throws unless a run may take those inputs, for so many wanted symbols and outputs.
+  void check_arguments(std::span<const Datum> inputs, size_t wanted, size_t outputs) const;
 
  private:
   std::unique_ptr<RunMemory> borrow_memory() const;

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "formats/onnx/operators/families.h"
-#include "library/table.h"
+#include "library/user_operators.h"
 
 namespace foveal::onnx {
 namespace {
@@ -66,7 +66,7 @@ const Operator* find_operator(std::string_view domain, std::string_view name) {
     const auto found = std::ranges::find(operators, name, &Operator::name);
     if (found != operators.end()) return &*found;
   }
-  return nullptr;
+  return library::find_user_operator(domain, name);
 }
 
 std::optional<int> newest_version(std::string_view domain) {

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <protozero/pbf_writer.hpp>
+#include <map>
 #include <unordered_set>
 
 #include "core/atomic_file.h"
 #include "formats/onnx/reader_limits.h"
-#include "library/table.h"
+#include "library/user_operators.h"
 
 namespace foveal {
 namespace {
@@ -144,6 +145,9 @@ class GraphWriter {
     }
   }
 
+  /// The version of each domain that was written.
+  const std::map<std::string_view, int>& opsets() const { return opsets_; }
+
  private:
   std::string unused_name(std::string name) {
     while (!taken_.insert(name).second) name += "'";
@@ -163,7 +167,9 @@ class GraphWriter {
     for (const Symbol symbol : source.outputs) message.add_string(node::output, names_[symbol]);
     if (!source.outputs.empty()) message.add_string(node::name, names_[source.outputs.front()]);
     message.add_string(node::op_type, std::string(source.op->name));
-    message.add_string(node::domain, std::string(library::domain));
+    const std::string_view domain = library::domain_of(static_cast<const library::Entry&>(*source.op));
+    message.add_string(node::domain, std::string(domain));
+    opsets_.emplace(domain, 1);
     for (const auto& [name, given] : source.attributes) {
       write_attribute({message, node::attribute}, name, storable(given));
     }
@@ -199,6 +205,7 @@ class GraphWriter {
 
   const std::vector<std::string>& names_;
   std::unordered_set<std::string> taken_;
+  std::map<std::string_view, int> opsets_{{"", standard_opset}, {library::domain, library::version}};
 };
 
 int64_t constant_bytes(const Graph& source) {
@@ -227,9 +234,9 @@ void write_onnx(const Module& module, const std::string& path) {
   Message message(bytes);
   message.add_int64(model::ir_version, ir_version);
   message.add_string(model::producer_name, "foveal");
-  GraphWriter(module).write({message, model::graph}, module.graph, module.name, true);
-  for (const auto& [domain, version] :
-       {std::pair(std::string_view(), standard_opset), {library::domain, library::version}}) {
+  GraphWriter writer(module);
+  writer.write({message, model::graph}, module.graph, module.name, true);
+  for (const auto& [domain, version] : writer.opsets()) {
     Message import(message, model::opset_import);
     import.add_string(opset::domain, std::string(domain));
     import.add_int64(opset::version, version);
