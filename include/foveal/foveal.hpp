@@ -157,7 +157,8 @@ struct RunOptions {
     if (!output_names.empty() && output_names.size() != count) {
       throw Error(FOVEAL_INVALID_ARGUMENT, "expected one output for each name");
     }
-    return {sizeof(foveal_run_options), output_names.empty() ? nullptr : output_names.data(), check_finite};
+    return {sizeof(foveal_run_options), output_names.empty() ? nullptr : output_names.data(),
+            check_finite};
   }
 };
 

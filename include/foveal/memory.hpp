@@ -14,7 +14,8 @@ inline Value adopt_tensor(foveal_dtype dtype, List<int64_t> shape, void* data,
   auto* kept = new Owner(std::move(owner));
   const auto release = [](void* context) { delete static_cast<Owner*>(context); };
   try {
-    return Value::from(foveal_tensor_adopt, dtype, shape.data(), shape.size(), data, +release, kept);
+    return Value::from(foveal_tensor_adopt, dtype, shape.data(), shape.size(), data, +release,
+                       kept);
   } catch (...) {
     release(kept);
     throw;

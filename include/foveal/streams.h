@@ -48,14 +48,10 @@ FOVEAL_API foveal_status foveal_stream_wait(foveal_stream* stream, const foveal_
  * workspace. */
 
 /* As `foveal_model_run`. `outputs` may be null, or have tensors that receive copies at the end. */
-FOVEAL_API foveal_status foveal_model_run_async(const foveal_model* model,
-                                                const foveal_value* const* inputs,
-                                                size_t input_count,
-                                                const foveal_value* const* outputs,
-                                                size_t output_count,
-                                                const foveal_run_options* run_options,
-                                                const foveal_async_options* options,
-                                                foveal_event** event);
+FOVEAL_API foveal_status foveal_model_run_async(
+    const foveal_model* model, const foveal_value* const* inputs, size_t input_count,
+    const foveal_value* const* outputs, size_t output_count, const foveal_run_options* run_options,
+    const foveal_async_options* options, foveal_event** event);
 /* As `foveal_plan_execute`. It writes in place, so it cannot be stopped once it has started. Its
  * event has outputs unless `execution` has. */
 FOVEAL_API foveal_status foveal_plan_execute_async(const foveal_plan* plan,

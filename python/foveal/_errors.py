@@ -1,5 +1,7 @@
 """What the library raises."""
 
+import concurrent.futures
+
 
 class Error(Exception):
     """The base of everything that the library raises."""
@@ -25,8 +27,8 @@ class OutOfMemoryError(Error, MemoryError):
     """Memory ran out; the process can go on."""
 
 
-class CancelledError(Error):
-    """A call inside a kernel was stopped, since the run around it is cancelled."""
+class CancelledError(Error, concurrent.futures.CancelledError):
+    """Queued work was cancelled."""
 
 
 class TimedOutError(Error, TimeoutError):

@@ -30,6 +30,12 @@ class Future(concurrent.futures.Future[Any]):
             return self.cancelled()
         return self._event.cancel() and super().cancel()
 
+    def result(self, timeout: float | None = None) -> Any:
+        try:
+            return super().result(timeout)
+        except concurrent.futures.CancelledError:
+            raise CancelledError("the run was cancelled") from None
+
     def seconds_since(self, earlier: "Future") -> float:
         """From the end of `earlier` to the end of this. It waits for both."""
         return self._event.seconds_since(earlier)

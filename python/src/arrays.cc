@@ -50,7 +50,8 @@ nb::object to_array(nb::handle object, foveal_dtype expected) {
   PyObject* raw = object.ptr();
   if (PyArray_Check(raw)) return nb::borrow(object);
   if (expected == FOVEAL_STRING) return any_array(object, new_descr(expected));
-  if (!PyArray_IsAnyScalar(raw) && nb::hasattr(object, "__dlpack__")) return array_from_dlpack(object);
+  if (!PyArray_IsAnyScalar(raw) && nb::hasattr(object, "__dlpack__"))
+    return array_from_dlpack(object);
   nb::object array = any_array(object);
   const bool is_plain = is_list(object) || PyLong_Check(raw) || PyFloat_CheckExact(raw);
   if (!is_plain || expected == FOVEAL_UNKNOWN_DTYPE) return array;

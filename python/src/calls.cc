@@ -125,7 +125,10 @@ class Execution {
 
  public:
   Execution(const std::string& name, const nb::args& args, nb::handle out, nb::handle buffer)
-      : args_(args), out_(nb::borrow(out)), inputs(reader_.list<Operand>(args.size())), outputs(reader_.list<Operand>(0)) {
+      : args_(args),
+        out_(nb::borrow(out)),
+        inputs(reader_.list<Operand>(args.size())),
+        outputs(reader_.list<Operand>(0)) {
     naming(name, [&] {
       for (const nb::handle object : args) inputs.push_back(reader_.input(object));
       outputs = reader_.outputs(out);
@@ -157,18 +160,23 @@ class BoundPlan {
 
   nb::object execute(const nb::args& args, nb::handle out, nb::handle workspace) const {
     const Execution given(name_, args, out, workspace);
-    return given.deliver(unlocked([&] { return plan_.execute(given.inputs, given.outputs, given.workspace); }), gives_many_);
+    return given.deliver(
+        unlocked([&] { return plan_.execute(given.inputs, given.outputs, given.workspace); }),
+        gives_many_);
   }
 
-  nb::object run_async(const nb::args& args, nb::handle out, nb::handle workspace, nb::handle stream,
-                       nb::handle timeout, nb::handle on_completion, nb::handle token) const {
+  nb::object run_async(const nb::args& args, nb::handle out, nb::handle workspace,
+                       nb::handle stream, nb::handle timeout, nb::handle on_completion,
+                       nb::handle token) const {
     const auto given = std::make_shared<const Execution>(name_, args, out, workspace);
     return submit(
         {stream, timeout, on_completion, token},
         [&](const AsyncOptions& options) {
           return execute_async(plan_, given->inputs, given->outputs, options, given->workspace);
         },
-        [given, many = gives_many_](std::vector<Value> results) { return given->deliver(std::move(results), many); });
+        [given, many = gives_many_](std::vector<Value> results) {
+          return given->deliver(std::move(results), many);
+        });
   }
 
  private:

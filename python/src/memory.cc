@@ -29,7 +29,8 @@ nb::object dlpack_capsule(nb::handle object) {
   Value tensor = value_from(object, {}, owners);
   if (!owners.empty()) {
     // The consumer may write, and this form of DLPack has no way to forbid that.
-    const nb::object array = is_writable_array(owners.back()) ? owners.back() : owners.back().attr("copy")();
+    const nb::object array =
+        is_writable_array(owners.back()) ? owners.back() : owners.back().attr("copy")();
     tensor = value_from(array, {}, owners);
     tensor = adopt_tensor(tensor.dtype(), tensor.shape(), tensor.data(),
                           std::shared_ptr<PyObject>(array.inc_ref().ptr(), release_object));
@@ -56,8 +57,9 @@ void bind_memory(nb::module_& module) {
                               int64_t offset, bool writable) {
     return to_python(map_tensor(dtype_from(dtype), shape, descriptor, offset, writable));
   });
-  module.def("from_dlpack", array_from_dlpack, nb::arg("source").none(),
-             "An array of another library's tensor, which is shared if dense and otherwise copied.");
+  module.def(
+      "from_dlpack", array_from_dlpack, nb::arg("source").none(),
+      "An array of another library's tensor, which is shared if dense and otherwise copied.");
   module.def("dlpack_capsule", dlpack_capsule);
 }
 

@@ -68,7 +68,8 @@ class BoundModel {
     const Wanted wanted(outputs);
     std::vector<nb::object> owners;
     const std::vector<Value> inputs = read(feeds, owners);
-    return by_name(keys_of(wanted), unlocked([&] { return model_.run(inputs, {wanted.names, check_finite}); }));
+    return by_name(keys_of(wanted),
+                   unlocked([&] { return model_.run(inputs, {wanted.names, check_finite}); }));
   }
 
   nb::object run_async(nb::handle feeds, nb::handle outputs, nb::handle stream, nb::handle timeout,
@@ -78,8 +79,12 @@ class BoundModel {
     const std::vector<Value> inputs = read(feeds, owners);
     return submit(
         {stream, timeout, on_completion, token},
-        [&](const AsyncOptions& options) { return foveal::run_async(model_, inputs, options, {wanted.names}); },
-        [owners, keys = keys_of(wanted)](std::vector<Value> results) { return by_name(keys, std::move(results)); });
+        [&](const AsyncOptions& options) {
+          return foveal::run_async(model_, inputs, options, {wanted.names});
+        },
+        [owners, keys = keys_of(wanted)](std::vector<Value> results) {
+          return by_name(keys, std::move(results));
+        });
   }
 
   nb::object inspect(nb::handle shapes, nb::handle feeds) const {

@@ -36,7 +36,8 @@ AsyncOptions options_of(const Queuing& queuing) {
   return options;
 }
 
-nb::object record(nb::pointer_and_handle<Stream> stream, nb::handle on_completion, nb::handle token) {
+nb::object record(nb::pointer_and_handle<Stream> stream, nb::handle on_completion,
+                  nb::handle token) {
   return submit(
       {stream.h, nb::none(), on_completion, token},
       [](const AsyncOptions& options) { return Future::from(options, foveal_event_record); },
@@ -82,8 +83,9 @@ void bind_streams(nb::module_& module) {
       .def(nb::init<>())
       .def("record", record, nb::kw_only(), "on_completion"_a = nb::none(), "token"_a = nb::none(),
            "A future that is done when the work so far is.")
-      .def("wait", [](const Stream& self, nb::handle event) { self.wait(event_of(event)); },
-           "event"_a.none(), "Later work starts after that future, however it ends.")
+      .def(
+          "wait", [](const Stream& self, nb::handle event) { self.wait(event_of(event)); },
+          "event"_a.none(), "Later work starts after that future, however it ends.")
       .def("synchronize", &Stream::synchronize, Unlocked(),
            "Waits for the work so far, and raises the first failure since it was last called.");
   // Queued work calls into the interpreter, so it must end before that does.

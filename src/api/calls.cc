@@ -266,7 +266,7 @@ foveal_status foveal_plan_execute_async(const foveal_plan* plan, const foveal_ex
   return queue(options, event, [&] {
     const foveal_execution given = read_options(execution);
     const auto ready = executing(*not_null(plan, "plan")->call,
-              [&] { return std::make_shared<Execution>(*plan->call, given); });
+                                 [&] { return std::make_shared<Execution>(*plan->call, given); });
     return JobSpec{[call = plan->call, ready, kept = values_in(given)](StopSignal& stop) {
       stop.commit();
       const std::span<Datum> results = executing(*call, [&] { return ready->run(); });

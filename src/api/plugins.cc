@@ -46,14 +46,19 @@ foveal_attribute view_of(const std::string& name, const Attribute& value) {
     return {.name = key, .kind = FOVEAL_ATTRIBUTE_TEXT, .text = text->c_str()};
   }
   if (const auto* list = std::get_if<std::vector<int64_t>>(&value)) {
-    return {.name = key, .kind = FOVEAL_ATTRIBUTE_INTEGERS, .integers = list->data(), .count = list->size()};
+    return {.name = key,
+            .kind = FOVEAL_ATTRIBUTE_INTEGERS,
+            .integers = list->data(),
+            .count = list->size()};
   }
   const auto& list = std::get<std::vector<double>>(value);
-  return {.name = key, .kind = FOVEAL_ATTRIBUTE_FLOATS, .numbers = list.data(), .count = list.size()};
+  return {
+      .name = key, .kind = FOVEAL_ATTRIBUTE_FLOATS, .numbers = list.data(), .count = list.size()};
 }
 
 foveal_buffer buffer_of(const Type& type, void* data = nullptr) {
-  foveal_buffer buffer{static_cast<foveal_dtype>(type.dtype), static_cast<size_t>(type.shape.size()), {}, data};
+  foveal_buffer buffer{
+      static_cast<foveal_dtype>(type.dtype), static_cast<size_t>(type.shape.size()), {}, data};
   std::ranges::copy(type.shape, buffer.shape);
   return buffer;
 }
@@ -61,14 +66,16 @@ foveal_buffer buffer_of(const Type& type, void* data = nullptr) {
 std::vector<foveal_buffer> buffers_of(std::span<const Tensor> tensors) {
   std::vector<foveal_buffer> buffers;
   for (const Tensor& tensor : tensors) {
-    buffers.push_back(tensor.has_data() ? buffer_of(tensor.type(), tensor.data()) : foveal_buffer{});
+    buffers.push_back(tensor.has_data() ? buffer_of(tensor.type(), tensor.data())
+                                        : foveal_buffer{});
   }
   return buffers;
 }
 
 /// A user's two functions, as the engine calls them.
 struct Kernels {
-  std::vector<Type> operator()(std::span<const std::optional<Type>> types, Attributes attributes) const {
+  std::vector<Type> operator()(std::span<const std::optional<Type>> types,
+                               Attributes attributes) const {
     std::vector<foveal_buffer> inputs;
     for (const auto& type : types) inputs.push_back(type ? buffer_of(*type) : foveal_buffer{});
     std::vector<foveal_buffer> outputs(output_count);
@@ -98,8 +105,9 @@ struct Kernels {
             std::span<foveal_buffer> outputs, Attributes attributes) const {
     std::vector<foveal_attribute> views;
     for (const auto& [name, value] : attributes) views.push_back(view_of(name, value));
-    const foveal_kernel_call arguments = {context,        inputs.data(), inputs.size(), outputs.data(),
-                                          outputs.size(), views.data(),  views.size()};
+    const foveal_kernel_call arguments = {context,        inputs.data(),  inputs.size(),
+                                          outputs.data(), outputs.size(), views.data(),
+                                          views.size()};
     if (const char* message = kernel(&arguments)) fail("{}", message);
   }
 
@@ -128,8 +136,9 @@ library::UserDefinition definition_from(const foveal_operator_definition& given)
           "{} attributes are required, of only {}", given.required_attribute_count,
           given.attribute_count);
   for (const auto& attribute : array_of(given.attributes, given.attribute_count, "attributes")) {
-    definition.parameters.push_back({not_null(attribute.name, "name"), default_of(attribute),
-                                     definition.parameters.size() < given.required_attribute_count});
+    definition.parameters.push_back(
+        {not_null(attribute.name, "name"), default_of(attribute),
+         definition.parameters.size() < given.required_attribute_count});
   }
   const Operator* known = onnx::find_operator(definition.domain, definition.name);
   require(known == library::find_user_operator(definition.domain, definition.name),

@@ -29,14 +29,15 @@ void add_layouts(Family family) {
                return ops::from_channel_blocks(call.numeric(0), layout_of(call),
                                                call.integer("channels"));
              });
-  family.add("to_weight_tiles(x) -> tiles", {layout, block, groups},
-             "K filters as [C1 * H * W, ceil(K / 16), 16, C0], with C0 and C1 as in "
-             "`to_channel_blocks`. The fewest groups that fill whole tiles share one block-diagonal "
-             "bank, and banks follow each other along the first axis.",
-             [](const Call& call) -> Results {
-               return ops::to_weight_tiles(call.numeric(0), layout_of(call), block_of(call),
-                                           call.integer("groups"));
-             });
+  family.add(
+      "to_weight_tiles(x) -> tiles", {layout, block, groups},
+      "K filters as [C1 * H * W, ceil(K / 16), 16, C0], with C0 and C1 as in "
+      "`to_channel_blocks`. The fewest groups that fill whole tiles share one block-diagonal "
+      "bank, and banks follow each other along the first axis.",
+      [](const Call& call) -> Results {
+        return ops::to_weight_tiles(call.numeric(0), layout_of(call), block_of(call),
+                                    call.integer("groups"));
+      });
   family.add("from_weight_tiles(tiles) -> x", {integers("shape", required), layout, groups},
              "Undoes `to_weight_tiles`, for weights of that shape.",
              [](const Call& call) -> Results {

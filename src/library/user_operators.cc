@@ -119,7 +119,8 @@ UserEntry::UserEntry(UserDefinition given) : definition(std::move(given)) {
       Family(user_family, made).add(signature, {}, "A user's operator.", lower_user_operator);
 
   for (const UserParameter& each : definition.parameters) {
-    Parameter& parameter = parameters.emplace_back(Parameter{each.name, kind_of(each.value), each.is_required});
+    Parameter& parameter =
+        parameters.emplace_back(Parameter{each.name, kind_of(each.value), each.is_required});
     if (!each.is_required) parameter.fallback = each.value;
     attribute_names += (attribute_names.empty() ? "" : " ") + each.name;
   }

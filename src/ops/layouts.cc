@@ -99,8 +99,9 @@ Value from_channel_blocks(Value blocks, PlainLayout layout, int64_t channels) {
   check_block(blocks.dim(4));
   require(channels >= 0 && ceil_div(channels, blocks.dim(4)) == blocks.dim(1),
           "channels: {} do not make {} blocks of {}", channels, blocks.dim(1), blocks.dim(4));
-  const Value x = reshape(transpose(blocks, {0, 1, 4, 2, 3}),
-                          {blocks.dim(0), blocks.dim(1) * blocks.dim(4), blocks.dim(2), blocks.dim(3)});
+  const Value x =
+      reshape(transpose(blocks, {0, 1, 4, 2, 3}),
+              {blocks.dim(0), blocks.dim(1) * blocks.dim(4), blocks.dim(2), blocks.dim(3)});
   return from_nchw(slice(x, 1, 0, channels), layout);
 }
 

@@ -16,3 +16,14 @@ add_executable(api_tests ${api_test_sources})
 target_compile_options(api_tests PRIVATE -O0)
 target_link_libraries(api_tests PRIVATE foveal GTest::gtest_main)
 add_test(NAME api COMMAND api_tests)
+
+# These are also what `make races` runs.
+file(GLOB thread_test_sources CONFIGURE_DEPENDS threads/*.cc)
+add_executable(thread_tests ${thread_test_sources} api/tiny_model.cc)
+target_compile_options(thread_tests PRIVATE -O0)
+target_link_libraries(thread_tests PRIVATE foveal GTest::gtest_main)
+add_test(NAME threads COMMAND thread_tests)
+set_tests_properties(threads PROPERTIES TIMEOUT 300)
+
+add_library(faulty_plugin MODULE plugins/faulty.cc)
+target_include_directories(faulty_plugin PRIVATE ../../include)

@@ -261,7 +261,8 @@ class GraphReader {
     const std::string_view domain = proto.domain.empty() ? "ai.onnx" : proto.domain;
     const int64_t version = version_of(proto.domain, body);
     require(version > 0, "the model imports no opset of {}; the file may be cut off", domain);
-    const int newest = newest_version(proto.domain).value_or(INT_MAX);  // A user's domain has no newest.
+    const int newest =
+        newest_version(proto.domain).value_or(INT_MAX);  // A user's domain has no newest.
     if (version > newest) {
       unsupported_.insert(
           fmt::format("opset {} of {} (the newest is {})", version, domain, newest));

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <protozero/pbf_writer.hpp>
 #include <map>
+#include <protozero/pbf_writer.hpp>
 #include <unordered_set>
 
 #include "core/atomic_file.h"
@@ -108,7 +108,9 @@ void write_port(Message message, const Port& port) {
   write_type({message, value::type}, port);
 }
 
-bool fits_float(double number) { return static_cast<float>(number) == number || std::isnan(number); }
+bool fits_float(double number) {
+  return static_cast<float>(number) == number || std::isnan(number);
+}
 
 /// ONNX's own attributes have 32 bits, so numbers that need more become a tensor.
 Attribute storable(const Attribute& given) {
@@ -167,7 +169,8 @@ class GraphWriter {
     for (const Symbol symbol : source.outputs) message.add_string(node::output, names_[symbol]);
     if (!source.outputs.empty()) message.add_string(node::name, names_[source.outputs.front()]);
     message.add_string(node::op_type, std::string(source.op->name));
-    const std::string_view domain = library::domain_of(static_cast<const library::Entry&>(*source.op));
+    const std::string_view domain =
+        library::domain_of(static_cast<const library::Entry&>(*source.op));
     message.add_string(node::domain, std::string(domain));
     opsets_.emplace(domain, 1);
     for (const auto& [name, given] : source.attributes) {
@@ -205,7 +208,8 @@ class GraphWriter {
 
   const std::vector<std::string>& names_;
   std::unordered_set<std::string> taken_;
-  std::map<std::string_view, int> opsets_{{"", standard_opset}, {library::domain, library::version}};
+  std::map<std::string_view, int> opsets_{{"", standard_opset},
+                                          {library::domain, library::version}};
 };
 
 int64_t constant_bytes(const Graph& source) {
