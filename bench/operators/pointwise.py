@@ -87,8 +87,8 @@ RACES = {
     ),
     "premultiply_alpha": Race(
         [IMAGE, ALPHA],
-        lambda x, a: ((x.astype(np.uint16) * a + 128) // 255).astype(np.uint8),
-        lambda x, a: (x.float() * a).add_(128).div_(255).byte(),
+        lambda x, a: ((x.astype(np.uint16) * a + 127) // 255).astype(np.uint8),
+        lambda x, a: (x.float() * a).add_(127).div_(255).byte(),
     ),
     "alpha_blend": Race(
         [IMAGE, ALPHA, IMAGE],
