@@ -67,8 +67,10 @@ class Estimate {
     return static_cast<int>(std::clamp<double>(worthwhile, 1, available));
   }
 
-  /// For its inputs to go from one core to many, or back.
-  double regrouping() const { return input_bytes_ / 2 * shared_byte_cycles; }
+  /// For its inputs to go from one core to many, or back. Only what an L2 holds is with a core.
+  double regrouping() const {
+    return std::min(input_bytes_, static_cast<double>(target().l2_bytes)) / 2 * shared_byte_cycles;
+  }
 
   Option on(int threads) const {
     Option option =

@@ -77,6 +77,17 @@ void copy_runs(const Job job) {
   });
 }
 
+/// Columns that run backwards in the source, and fill at least a vector.
+void reverse_runs(const Job job) {
+  const int64_t count = job.extents.columns;
+  for_each_row<float>(job, [&](const float* source, float* target) HWY_ATTR {
+    for (int64_t next = 0; next < count; next += lanes) {
+      const int64_t at = std::min(next, count - lanes);
+      store(hn::Reverse(floats, load(source - at - (lanes - 1))), target + at);
+    }
+  });
+}
+
 /// Weaves 2 or 3 runs of the source into one.
 template <int ways>
 void interleave(const Job job) {
@@ -149,6 +160,7 @@ void copy_words(const Job& job) {
     if (!is_aligned && (lanes < 8 || job.from.columns == 0)) return copy_elements<4>(job);
     if (job.from.columns == 1) return copy_runs<1>(job);
     if (job.from.columns == 0) return copy_runs<0>(job);
+    if (job.from.columns == -1 && columns >= lanes) return reverse_runs(job);
     if (job.from.rows == 1 && job.to.rows == columns && rows >= lanes) {
       if (columns == 2) return interleave<2>(job);
       if (columns == 3) return interleave<3>(job);

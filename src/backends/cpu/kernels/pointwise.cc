@@ -107,6 +107,26 @@ void select(const void* const* operands, void* result, int64_t count) {
   if (!done) scalar_loop(ScalarFn::select, DType::f32)(operands, result, count);
 }
 
+/// Exact while the quotient is small, since the fused product does not round.
+void remainder(const void* const* operands, void* result, int64_t count) {
+  static const ScalarLoop plain = scalar_loop(ScalarFn::rem, DType::f32);
+  for_each_vector(count, [&](int64_t at, auto part) HWY_ATTR {
+    const float* a = operand(operands, 0) + at;
+    const float* b = operand(operands, 1) + at;
+    float* target = static_cast<float*>(result) + at;
+    const Vec dividend = part.load(a);
+    const Vec divisor = part.keep(hn::Abs(part.load(b)), splat(1));
+    const Vec quotient = hn::Floor(hn::Abs(dividend) / divisor);
+    if (hn::AllTrue(floats, hn::And(quotient < splat(0x1p22F), hn::IsFinite(divisor)))) {
+      const Vec rest = hn::NegMulAdd(quotient, divisor, hn::Abs(dividend));
+      part.store(hn::CopySign(hn::IfThenElse(rest < zero(), rest + divisor, rest), dividend),
+                 target);
+    } else {
+      plain(std::array<const void*, 2>{a, b}.data(), target, std::min(lanes, count - at));
+    }
+  });
+}
+
 HWY_INLINE Vec neg(Vec x) { return hn::Neg(x); }
 HWY_INLINE Vec abs(Vec x) { return hn::Abs(x); }
 HWY_INLINE Vec sign(Vec x) {
@@ -158,6 +178,7 @@ ScalarLoop float_loop(ScalarFn fn) {
     case Fn::sub: return binary<sub>;
     case Fn::mul: return binary<mul>;
     case Fn::div: return binary<div>;
+    case Fn::rem: return HWY_NATIVE_FMA ? remainder : nullptr;
     case Fn::pow: return power;
     case Fn::min: return binary<minimum>;
     case Fn::max: return binary<maximum>;

@@ -118,6 +118,8 @@ class ScatterKernel final : public Kernel {
       std::byte* target = result + row * row_bytes_;
       if (combine_ != nullptr) {
         combine_(std::array<const void*, 2>{target, update}.data(), target, row_size_);
+      } else if (row_bytes_ == sizeof(float)) {
+        std::memcpy(target, update, sizeof(float));
       } else {
         std::memcpy(target, update, row_bytes_);
       }
