@@ -1,10 +1,10 @@
 #include "ops/indexing.h"
 
-#include "ops/elementwise.h"
-#include "ops/movement.h"
 #include <algorithm>
 #include <functional>
 #include "ops/checks.h"
+#include "ops/elementwise.h"
+#include "ops/movement.h"
 #include "ops/ordering.h"
 
 namespace foveal::ops {
@@ -23,7 +23,8 @@ Value checked(Value indices, int64_t extent) {
 
 /// `indices` as int64, once `check` has seen them in a run.
 Value inspected(Value indices, std::function<void(std::span<const int64_t>)> check) {
-  const auto run = [check = std::move(check)](std::span<const Tensor> operands, std::span<const Tensor> results) {
+  const auto run = [check = std::move(check)](std::span<const Tensor> operands,
+                                              std::span<const Tensor> results) {
     check(operands[0].elements<const int64_t>());
     copy_first_operand(operands, results);
   };
@@ -120,7 +121,8 @@ Value merge_leading_axes(Value x) {
 Value indices_below(Value indices, int64_t extent, std::string name) {
   return inspected(indices, [extent, name = std::move(name)](std::span<const int64_t> all) {
     for (const int64_t index : all) {
-      require(index >= 0 && index < extent, "{}: {} is out of range for an extent of {}", name, index, extent);
+      require(index >= 0 && index < extent, "{}: {} is out of range for an extent of {}", name,
+              index, extent);
     }
   });
 }
@@ -167,9 +169,13 @@ Value scatter_runs(Value cache, Value update, Value starts, int64_t axis, bool c
 }
 
 Value one_hot(Value indices, int64_t depth, int64_t axis, Value on, Value off) {
-  const int rank = indices.rank() + 1;
-  const Value classes = positions(indices.program(), depth, checked_axis(axis, rank), rank);
-  return select(equal(unsqueeze(cast(indices, DType::i64), {axis}), classes), on, off);
+  const Value background = broadcast(reshape(off, {}), indices.shape() + Shape{depth});
+  if (background.size() == 0) return move_axis(background, -1, axis);
+  const Value wanted = flat(cast(indices, DType::i64));
+  const Value within = clip(wanted, 0, static_cast<double>(depth - 1));
+  const Value places = times(iota(wanted.program(), wanted.size()), depth) + within;
+  const Value marks = select(equal(wanted, within), reshape(on, {}), reshape(off, {}));
+  return move_axis(reshape(scatter(flat(background), places, marks), background.shape()), -1, axis);
 }
 
 Value triangle(Value x, Value k, bool upper) {
@@ -203,7 +209,8 @@ Value segment_sum(Value x, Value ids, int64_t segments) {
   });
   // What is skipped lands in a spare last row.
   const Value empty = zeros(x.program(), {x.dtype(), Shape{checked_add(segments, 1)} + row});
-  const Value sums = scatter(empty, maximum(all, -1), reshape(x, Shape{ids.size()} + row), ScalarFn::add);
+  const Value sums =
+      scatter(empty, maximum(all, -1), reshape(x, Shape{ids.size()} + row), ScalarFn::add);
   return slice(sums, 0, 0, segments);
 }
 
@@ -218,7 +225,8 @@ Value flat_positions(Value coordinates, const Shape& shape, bool in_order) {
   if (!in_order) return places;
   return inspected(places, [](std::span<const int64_t> all) {
     const auto wrong = std::ranges::adjacent_find(all, std::greater_equal());
-    require(wrong == all.end(), "the coordinates: row {} repeats or is out of order", wrong - all.begin() + 1);
+    require(wrong == all.end(), "the coordinates: row {} repeats or is out of order",
+            wrong - all.begin() + 1);
   });
 }
 
@@ -228,12 +236,14 @@ Value invert_permutation(Value p) {
     const std::span inverse = results[0].elements<int64_t>();
     std::ranges::fill(inverse, -1);
     for (int64_t at = 0; const int64_t index : operands[0].elements<int64_t>()) {
-      require(index >= 0 && index < std::ssize(inverse) && inverse[index] < 0, "the permutation: {} repeats or is out of range", index);
+      require(index >= 0 && index < std::ssize(inverse) && inverse[index] < 0,
+              "the permutation: {} repeats or is out of range", index);
       inverse[index] = at++;
     }
   };
   const Value wide = cast(p, DType::i64);
-  return cast(host(p.program(), "invert permutation", invert, {{wide}}, {wide.type()}).front(), p.dtype());
+  return cast(host(p.program(), "invert permutation", invert, {{wide}}, {wide.type()}).front(),
+              p.dtype());
 }
 
 Value embedding(Value ids, std::span<const Value> shards, bool interleaved) {
@@ -243,13 +253,15 @@ Value embedding(Value ids, std::span<const Value> shards, bool interleaved) {
   const int64_t longer_shards = table.dim(0) % count;
   for (int64_t i = 0; i < count; ++i) {
     const int64_t expected = shorter + (i < longer_shards ? 1 : 0);
-    require(shards[i].dim(0) == expected, "shard {}: expected {} rows, got {}", i, expected, shards[i].dim(0));
+    require(shards[i].dim(0) == expected, "shard {}: expected {} rows, got {}", i, expected,
+            shards[i].dim(0));
   }
   Value rows = indices_below(ids, table.dim(0), "the ids");
   if (interleaved && count > 1) {
     const Value divisor = scalar_like(rows, static_cast<double>(count));
     const Value shard = mod(rows, divisor);
-    rows = times(shard, shorter) + minimum(shard, static_cast<double>(longer_shards)) + rows / divisor;
+    rows =
+        times(shard, shorter) + minimum(shard, static_cast<double>(longer_shards)) + rows / divisor;
   }
   return gather(table, rows, 0);
 }

@@ -1,17 +1,20 @@
 #include "ops/losses.h"
 
+#include "ops/activations.h"
 #include "ops/checks.h"
+#include "ops/composites.h"
 #include "ops/elementwise.h"
 #include "ops/indexing.h"
 #include "ops/movement.h"
-#include "ops/activations.h"
-#include "ops/composites.h"
 #include "ops/normalization.h"
+#include "ops/reductions.h"
 
 namespace foveal::ops {
 namespace {
 
-Value total(Value terms) { return reshape(reduce(ScalarFn::add, terms, Dims::range(0, terms.rank())), {}); }
+Value total(Value terms) {
+  return reshape(reduce(ScalarFn::add, terms, Dims::range(0, terms.rank())), {});
+}
 
 }  // namespace
 
@@ -41,17 +44,29 @@ Value negative_log_likelihood(Value log_probabilities, Value labels, const LossO
 
 Value reduce_losses(Value losses, LossReduction reduction) {
   if (reduction == LossReduction::none) return losses;
-  return reduction == LossReduction::sum ? total(losses) : total(losses) / static_cast<double>(losses.size());
+  return reduction == LossReduction::sum ? total(losses)
+                                         : total(losses) / static_cast<double>(losses.size());
 }
 
-CrossEntropy softmax_cross_entropy(Value logits, Value targets, double smoothing, LossReduction reduction) {
+CrossEntropy softmax_cross_entropy(Value logits, Value targets, double smoothing,
+                                   LossReduction reduction) {
   require_shape(targets, "the targets", logits.shape());
-  const Value shares = affine(targets, 1 - smoothing, smoothing / static_cast<double>(logits.dim(-1)));
+  const Value shares =
+      affine(targets, 1 - smoothing, smoothing / static_cast<double>(logits.dim(-1)));
   // A class that is ruled out adds nothing, even with a logit of -infinity.
   const Value terms = shares * maximum(log_softmax(logits, -1), lowest_value(logits.dtype()));
   const Value losses = -squeeze(reduce(ScalarFn::add, terms, {-1}), {-1});
-  const double weight = reduction == LossReduction::mean ? 1 / static_cast<double>(losses.size()) : 1;
+  const double weight =
+      reduction == LossReduction::mean ? 1 / static_cast<double>(losses.size()) : 1;
   return {reduce_losses(losses, reduction), affine(softmax(logits, -1) - shares, weight)};
+}
+
+Value sparse_softmax_cross_entropy(Value logits, Value labels, double smoothing,
+                                   LossReduction reduction) {
+  const Value shifted = logits - reduce_max(logits, {-1});
+  Value expected = affine(gather_elements(shifted, unsqueeze(labels, {-1}), -1), 1 - smoothing);
+  if (smoothing > 0) expected = expected + reduce_mean(shifted, {-1}) * smoothing;
+  return reduce_losses(squeeze(shifted_log_sum_exp(shifted, {-1}) - expected, {-1}), reduction);
 }
 
 Value sigmoid_cross_entropy(Value logits, Value targets) {

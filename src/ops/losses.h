@@ -27,7 +27,12 @@ struct CrossEntropy {
 };
 /// Between softmax(`logits`) and the probabilities `targets`, over the last axis. The targets
 /// first give the share `smoothing` evenly to all classes.
-CrossEntropy softmax_cross_entropy(Value logits, Value targets, double smoothing, LossReduction reduction);
+CrossEntropy softmax_cross_entropy(Value logits, Value targets, double smoothing,
+                                   LossReduction reduction);
+
+/// The loss of that, for the class numbers `labels`.
+Value sparse_softmax_cross_entropy(Value logits, Value labels, double smoothing,
+                                   LossReduction reduction);
 
 // Element by element.
 Value sigmoid_cross_entropy(Value logits, Value targets);

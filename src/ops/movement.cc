@@ -15,12 +15,25 @@ int64_t padding_source(int64_t index, int64_t extent, PadMode mode) {
   return phase < extent ? phase : period - repeated - phase;
 }
 
+/// The padding from `begin` up to `end`, as a view. It must not turn round or start again.
+Value margin(Value x, int axis, int64_t begin, int64_t end, PadMode mode) {
+  const int64_t first = padding_source(begin, x.dim(axis), mode);
+  const Shape shape = x.shape().with(axis, end - begin);
+  if (mode == PadMode::edge) return broadcast(slice(x, axis, first, first + 1), shape);
+  return slice(x, Dims::filled(x.rank(), 0).with(axis, first), shape,
+               Dims::filled(x.rank(), 1).with(axis, mode == PadMode::wrap ? 1 : -1));
+}
+
 Value pad_from_within(Value x, int axis, int64_t low, int64_t high, PadMode mode) {
   if (low == 0 && high == 0) return x;
   const int64_t extent = x.dim(axis);
   require(extent > 0, "cannot pad the empty axis {} with its own elements", axis);
   const int64_t count = checked_add(checked_add(low, high), extent);
   Type{x.dtype(), x.shape().with(axis, count)}.check();
+  if (mode == PadMode::edge || std::max(low, high) < extent) {
+    return concat(
+        {{margin(x, axis, -low, 0, mode), x, margin(x, axis, extent, extent + high, mode)}}, axis);
+  }
   const Tensor indices({DType::i64, {count}});
   for (int64_t at = -low; int64_t& index : indices.elements<int64_t>()) {
     index = padding_source(at++, extent, mode);

@@ -5,8 +5,8 @@
 
 #include "ops/composites.h"
 #include "ops/elementwise.h"
-#include "ops/movement.h"
 #include "ops/geometry.h"
+#include "ops/movement.h"
 
 namespace foveal::ops {
 namespace {
@@ -41,7 +41,6 @@ std::vector<int64_t> taps_within(const WindowAxis& along, int64_t count, int64_t
   return taps;
 }
 
-
 }  // namespace
 
 Value max_pool(Value x, const Window& window, bool ceil_mode) {
@@ -54,7 +53,7 @@ Value max_pool_winners(Value x, Value labels, const Window& window, bool ceil_mo
   const Dims taps = Dims::range(x.rank(), 2 * x.rank() - 2);
   const Value values = padded_windows(x, scalar_like(x, 0), covered);
   const Value is_maximum = equal(values, unsqueeze(maxima, taps));
-  const Value none = scalar_like(labels, highest_value(DType::i64));
+  const Value none = scalar_like(labels, highest_value(labels.dtype()));
   const Value is_winner = is_maximum | is_nan(values);
   const Value candidates = select(is_winner, padded_windows(labels, none, covered), none);
   return squeeze(reduce(ScalarFn::min, candidates, taps), taps);

@@ -7,7 +7,7 @@
 namespace foveal::ops {
 
 Value max_pool(Value x, const Window& window, bool ceil_mode);
-/// The least of the int64 `labels`, which broadcast to `x`, among each window's maxima.
+/// The least of the `labels`, which broadcast to `x`, among each window's maxima.
 Value max_pool_winners(Value x, Value labels, const Window& window, bool ceil_mode);
 /// The divisor counts the padding if `count_padding`, and never an overhang.
 Value avg_pool(Value x, const Window& window, bool ceil_mode, bool count_padding);

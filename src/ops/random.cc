@@ -4,13 +4,13 @@
 #include <numbers>
 #include <random>
 
-#include "ops/checks.h"
-#include "ops/elementwise.h"
-#include "ops/movement.h"
 #include <limits>
 #include <numeric>
 #include <unordered_map>
 #include <utility>
+#include "ops/checks.h"
+#include "ops/elementwise.h"
+#include "ops/movement.h"
 
 namespace foveal::ops {
 namespace {
@@ -41,10 +41,12 @@ class Generator {
   uint64_t state_;
 };
 
-Value drawn(Program& program, const Type& type, Seed seed, std::function<void(Generator, const Tensor&)> fill) {
+Value drawn(Program& program, const Type& type, Seed seed,
+            std::function<void(Generator, const Tensor&)> fill) {
   const uint64_t key = seed.key ? *seed.key : std::random_device()();
   const auto runs = std::make_shared<std::atomic<uint64_t>>();
-  const auto draw = [=, fill = std::move(fill)](std::span<const Tensor>, std::span<const Tensor> results) {
+  const auto draw = [=, fill = std::move(fill)](std::span<const Tensor>,
+                                                std::span<const Tensor> results) {
     fill(Generator(fingerprint_of(key, runs->fetch_add(seed.is_fixed ? 0 : 1))), results[0]);
   };
   return host(program, "random", draw, {}, {type}).front();
@@ -54,7 +56,8 @@ template <class T>
 void fill_units(Generator generator, const Tensor& samples) {
   constexpr unsigned digits = std::numeric_limits<T>::digits;
   for (T& sample : samples.elements<T>()) {
-    sample = static_cast<T>(static_cast<int64_t>(generator.next() >> (64 - digits))) / static_cast<T>(uint64_t{1} << digits);
+    sample = static_cast<T>(static_cast<int64_t>(generator.next() >> (64 - digits))) /
+             static_cast<T>(uint64_t{1} << digits);
   }
 }
 
@@ -62,13 +65,16 @@ void fill_units(Generator generator, const Tensor& samples) {
 Value unit_samples(Program& program, const Type& type, Seed seed) {
   require(is_float(type.dtype), "expected a float type, got {}", type.dtype);
   const DType wide = info(type.dtype).compute;
-  return drawn(program, {wide, type.shape}, seed, wide == DType::f64 ? fill_units<double> : fill_units<float>);
+  return drawn(program, {wide, type.shape}, seed,
+               wide == DType::f64 ? fill_units<double> : fill_units<float>);
 }
 
 /// The first steps of a Fisher-Yates shuffle of 0 to `most`, which stores only what has moved.
 void fill_distinct(Generator generator, uint64_t most, std::span<uint64_t> samples) {
   std::unordered_map<uint64_t, uint64_t> moved;
-  const auto at = [&](uint64_t place) -> uint64_t& { return moved.try_emplace(place, place).first->second; };
+  const auto at = [&](uint64_t place) -> uint64_t& {
+    return moved.try_emplace(place, place).first->second;
+  };
   for (uint64_t place = 0; place < samples.size(); ++place) {
     const uint64_t first = at(place);
     samples[place] = std::exchange(at(place + generator.up_to(most - place)), first);
@@ -78,7 +84,8 @@ void fill_distinct(Generator generator, uint64_t most, std::span<uint64_t> sampl
 }  // namespace
 
 Value random_uniform(Program& program, const Type& type, double low, double high, Seed seed) {
-  const Value samples = cast(affine(unit_samples(program, type, seed), high - low, low), type.dtype);
+  const Value samples =
+      cast(affine(unit_samples(program, type, seed), high - low, low), type.dtype);
   // Rounding can reach the upper bound.
   return where(equal(samples, high), low, samples);
 }
@@ -86,16 +93,22 @@ Value random_uniform(Program& program, const Type& type, double low, double high
 Value random_normal(Program& program, const Type& type, double mean, double deviation, Seed seed) {
   // The Box-Muller transform, which gives two samples for each two.
   type.check();
-  const std::vector<Value> units = unstack(unit_samples(program, {type.dtype, {2, ceil_div(type.size(), 2)}}, seed), 0);
+  const std::vector<Value> units =
+      unstack(unit_samples(program, {type.dtype, {2, ceil_div(type.size(), 2)}}, seed), 0);
   const Value radius = affine(sqrt(-2 * log(1 - units[0])), deviation);
   const Value angle = units[1] * (2 * std::numbers::pi);
-  const auto half = [&](ScalarFn fn) { return cast(affine(radius * pointwise(fn, angle), 1, mean), type.dtype); };
-  return reshape(slice(concat({{half(ScalarFn::cos), half(ScalarFn::sin)}}, 0), 0, 0, type.size()), type.shape);
+  const auto half = [&](ScalarFn fn) {
+    return cast(affine(radius * pointwise(fn, angle), 1, mean), type.dtype);
+  };
+  return reshape(slice(concat({{half(ScalarFn::cos), half(ScalarFn::sin)}}, 0), 0, 0, type.size()),
+                 type.shape);
 }
 
-Value random_integers(Program& program, const Type& type, int64_t low, int64_t high, bool distinct, Seed seed) {
+Value random_integers(Program& program, const Type& type, int64_t low, int64_t high, bool distinct,
+                      Seed seed) {
   const uint64_t most = static_cast<uint64_t>(high) - static_cast<uint64_t>(low);
-  require(low <= high && (!distinct || type.size() == 0 || static_cast<uint64_t>(type.size() - 1) <= most),
+  require(low <= high &&
+              (!distinct || type.size() == 0 || static_cast<uint64_t>(type.size() - 1) <= most),
           "cannot draw {} integers from {} to {}", type.size(), low, high);
   const auto fill = [=](Generator generator, const Tensor& result) {
     const std::span samples = result.elements<uint64_t>();
@@ -123,10 +136,11 @@ Value multinomial(Value logits, int64_t count, Seed seed) {
   require_rank(logits, "the logits", 2);
   const int64_t batch = logits.dim(0), classes = logits.dim(1);
   require(classes > 0, "expected at least one class, got shape {}", logits.shape());
-  const Value wide = cast(logits, DType::f64);
-  const Value totals = cumulative(ScalarFn::add, exp(wide - reduce(ScalarFn::max, wide, {1})), 1);
-  const Value targets =
-      unit_samples(logits.program(), {DType::f64, {batch, count}}, seed) * slice(totals, 1, classes - 1, classes);
+  const Value wide = to_floats(logits);
+  const Value weights = exp(wide - reduce(ScalarFn::max, wide, {1}));
+  const Value totals = cumulative(ScalarFn::add, cast(weights, DType::f64), 1);
+  const Value targets = unit_samples(logits.program(), {DType::f64, {batch, count}}, seed) *
+                        slice(totals, 1, classes - 1, classes);
 
   // A binary search for the first class whose total is past the target.
   const Value flat = reshape(totals, {totals.size()});

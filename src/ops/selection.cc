@@ -2,27 +2,30 @@
 
 #include <algorithm>
 #include <functional>
-#include <numeric>
+#include <unordered_set>
 
 #include "core/function_ref.h"
 #include "ops/elementwise.h"
 #include "ops/movement.h"
-#include "ops/reductions.h"
 
 namespace foveal::ops {
 namespace {
 
-/// Where the flattened `x` is not zero.
-Value nonzero_positions(Value x) {
-  Program& program = x.program();
-  const Value zero = zeros(program, {x.dtype(), {}});
-  const Value is_zero = reshape(equal_elements(x, zero), {x.size()});
-  const Value marks = cast(logical_not(is_zero), DType::i64);
-  const int64_t count = reduce_sum(marks, {0}).fetch_extent(x.size());
-  // The zeros all land in a spare first slot.
-  const Value slots = cumulative(ScalarFn::add, marks, 0) * marks;
-  const Value empty = zeros(program, {DType::i64, {count + 1}});
-  return slice(scatter(empty, slots, iota(program, x.size())), 0, 1, count + 1);
+/// Fills a row of coordinates for each of the marks that is false.
+void list_unmarked(std::span<const Tensor> operands, std::span<const Tensor> results) {
+  const Shape& shape = operands[0].shape();
+  const int last = shape.size() - 1;
+  const uint8_t* marks = operands[0].elements<uint8_t>().data();
+  int64_t* row = results[0].elements<int64_t>().data();
+  const int64_t* end = row + results[0].size();
+  for (Dims line = Dims::filled(last, 0); row != end; advance(line, shape.slice(0, last))) {
+    // Each place is written and kept only if it counts, which needs no guess at the mark.
+    for (int64_t at = 0; at < shape[last] && row != end; ++at) {
+      for (int axis = 0; axis < last; ++axis) row[axis] = line[axis];
+      row[last] = at;
+      row += *marks++ == 0 ? last + 1 : 0;
+    }
+  }
 }
 
 /// A strict weak order even with NaN, which comes last.
@@ -31,29 +34,44 @@ bool precedes(const T& a, const T& b) {
   return a < b || (std::equal_to()(a, a) && std::not_equal_to()(b, b));
 }
 
-/// For each row of a matrix, the first row that equals it; and those first rows, in rising order.
+/// For each row of a matrix, the first row that equals it; and those first rows.
 struct EqualRows {
   std::vector<int64_t> leader_of;
   std::vector<int64_t> leaders;
 };
 
+EqualRows grouped(int64_t count, FunctionRef<size_t(int64_t)> hash,
+                  FunctionRef<bool(int64_t, int64_t)> is_same) {
+  std::unordered_set<int64_t, decltype(hash), decltype(is_same)> seen(0, hash, is_same);
+  EqualRows rows;
+  for (int64_t row = 0; row < count; ++row) {
+    const auto [leader, is_new] = seen.insert(row);
+    if (is_new) rows.leaders.push_back(row);
+    rows.leader_of.push_back(*leader);
+  }
+  return rows;
+}
+
 template <class T>
-EqualRows equal_rows(const Tensor& matrix) {
+EqualRows equal_rows(const Tensor& matrix, bool sorted) {
   const int64_t width = matrix.shape()[1];
   const std::span<const T> elements = matrix.elements<const T>();
   const auto is_before = [&](int64_t a, int64_t b) {
     return std::ranges::lexicographical_compare(elements.subspan(a * width, width),
                                                 elements.subspan(b * width, width), precedes<T>);
   };
-  std::vector<int64_t> order(matrix.shape()[0]);
-  std::iota(order.begin(), order.end(), 0);
+  const auto hash = [&](int64_t row) {
+    size_t sum = 0;
+    for (const T& element : elements.subspan(row * width, width)) {
+      // Every NaN is the same value here.
+      sum = sum * 1'000'003 + (std::equal_to()(element, element) ? std::hash<T>()(element) : 0);
+    }
+    return sum;
+  };
+  const auto is_same = [&](int64_t a, int64_t b) { return !is_before(a, b) && !is_before(b, a); };
+  EqualRows rows = grouped(matrix.shape()[0], hash, is_same);
   const FunctionRef<bool(int64_t, int64_t)> by_content = is_before;
-  std::ranges::stable_sort(order, by_content);
-  EqualRows rows{.leader_of = order};
-  for (const int64_t row : order) {
-    if (rows.leaders.empty() || is_before(rows.leaders.back(), row)) rows.leaders.push_back(row);
-    rows.leader_of[row] = rows.leaders.back();
-  }
+  if (sorted) std::ranges::sort(rows.leaders, by_content);
   return rows;
 }
 
@@ -61,9 +79,8 @@ EqualRows equal_rows(const Tensor& matrix) {
 void find_unique(const Tensor& matrix, bool sorted, std::span<const Tensor> results) {
   EqualRows rows =
       matrix.dtype() == DType::string
-          ? equal_rows<std::string_view>(matrix)
-          : visit_native(matrix.dtype(), [&]<class T>(T) { return equal_rows<T>(matrix); });
-  if (!sorted) std::ranges::sort(rows.leaders);
+          ? equal_rows<std::string_view>(matrix, sorted)
+          : visit_native(matrix.dtype(), [&]<class T>(T) { return equal_rows<T>(matrix, sorted); });
   for (const Tensor& result : results) std::ranges::fill(result.elements<int64_t>(), 0);
   results[0].elements<int64_t>().front() = std::ssize(rows.leaders);
   std::ranges::copy(rows.leaders, results[1].elements<int64_t>().begin());
@@ -79,17 +96,23 @@ void find_unique(const Tensor& matrix, bool sorted, std::span<const Tensor> resu
 }  // namespace
 
 Value nonzero(Value x) {
-  const Value found = unsqueeze(nonzero_positions(x), {1});
-  const auto row_of = [&](const Dims& dims) {
-    return x.program().constant(Tensor::copy_of({DType::i64, {dims.size()}}, dims.data()));
+  Program& program = x.program();
+  const Value is_zero = equal_elements(x, zeros(program, {x.dtype(), {}}));
+  const auto count = [](std::span<const Tensor> operands, std::span<const Tensor> results) {
+    results[0].elements<int64_t>()[0] = std::ranges::count(operands[0].elements<uint8_t>(), 0);
   };
-  const Value steps = found / row_of(row_major_strides(x.shape()));
-  return pointwise(ScalarFn::rem, steps, row_of(x.shape()));
+  const int64_t rows = x.size() == 0
+                           ? 0
+                           : host(program, "count", count, {{is_zero}}, {{DType::i64, {}}})
+                                 .front()
+                                 .fetch_extent(x.size());
+  return host(program, "nonzero", list_unmarked, {{is_zero}}, {{DType::i64, {rows, x.rank()}}})
+      .front();
 }
 
 Value compress(Value x, Value condition, int64_t axis) {
   require(condition.rank() == 1, "expected a condition of rank 1, got {}", condition.shape());
-  return gather(x, nonzero_positions(condition), axis);
+  return gather(x, squeeze(nonzero(condition), {1}), axis);
 }
 
 Value arange(Value start, Value limit, Value step) {

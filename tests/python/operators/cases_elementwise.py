@@ -17,6 +17,7 @@ from operator_cases import (
     by_onnx_runtime,
     call,
     refuse,
+    sample,
     saturated,
     table,
 )
@@ -391,4 +392,26 @@ table(
     call(np.array(True), X, Y),
     refuse("'condition'", X, X, Y),
     refuse("'b'", FLAGS, X, INTS),
+)
+
+# Long enough for whole vectors, and without any slack.
+WIDE = np.ldexp(sample(0, 9, 99), sample(1, 9, 99, dtype=np.int8) // 10)
+EDGES = np.repeat(f32(np.nan, np.inf, -3e9, 2**31, -0.9, 255.9, -129, 300), 5)
+table(
+    "fmod",
+    np.fmod,
+    call(WIDE, WIDE[::-1]),
+    call(WIDE * 3, WIDE),
+    call(EDGES[:, None], EDGES),
+    atol=0,
+    half=False,
+)
+table(
+    "cast",
+    lambda x, dtype: (
+        np.nan_to_num(x.astype(float)).clip(-(2**31), 2**31 - 1).astype(np.int32).astype(dtype)
+    ),
+    *(call(EDGES, dtype=dtype) for dtype in ("int32", "int8", "uint8")),
+    *(call(INTS.astype(dtype), dtype="float32") for dtype in ("int32", "int8", "uint8", "bool")),
+    half=False,
 )

@@ -76,7 +76,15 @@ table(
     call(IDS, depth=11, axis=1, on_value=5, off_value=-2, dtype="int8"),
     refuse("'depth'", IDS, depth=-1),
 )
-table("nonzero", np.argwhere, call(FLAGS), call(np.maximum(X, 0)), call(INTS * 0), refuse("'x'"))
+table(
+    "nonzero",
+    np.argwhere,
+    call(FLAGS),
+    call(np.maximum(X, 0)),
+    call(INTS * 0),
+    call(np.array(3)),
+    refuse("'x'"),
+)
 table(
     "top_k",
     lambda x, given=None, k=1, axis=-1, largest=True, sorted=True: search(-1 if largest else 1)(

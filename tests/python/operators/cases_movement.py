@@ -64,6 +64,7 @@ table(
     lambda x, axes=None: np.flip(x, axes),
     call(X),
     call(IMAGE, axes=(0, -1)),
+    call(X.reshape(3, -1), axes=1),
     refuse("'axes'", X, axes=3),
 )
 table(
