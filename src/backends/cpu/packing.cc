@@ -43,19 +43,23 @@ void read_filters(const WeightView& weights, int64_t first, int64_t count, int64
   }
 }
 
-/// Weaves each two rows of the last panel together, if it is to be folded.
+int64_t filters_in(const MatrixFormat& format, int64_t panel) {
+  return std::min(format.panel_columns(), format.columns - panel * format.panel_columns());
+}
+
+/// Weaves the rows of the last panel together, if it is to be folded.
 void fold_last_panel(const MatrixFormat& format, float* matrix) {
+  const int fold = format.last_fold;
+  if (fold == 1) return;
   const int64_t panel = format.panels() - 1;
-  if (!format.folds(panel)) return;
   const int64_t width = format.panel_width(panel);
-  const int64_t kept = round_up(format.columns - panel * format.panel_columns(), format.lanes / 2);
+  const int64_t kept = round_up(filters_in(format, panel), format.lanes / fold);
   float* rows = matrix + format.panel(panel);
-  std::array<float, 2 * most_panel_columns> two{};
-  for (int64_t k = 0; k < format.depth; k += 2) {
-    std::copy_n(rows + k * width, 2 * width, two.data());
-    for (int64_t j = 0; j < kept; ++j) {
-      rows[k * kept + 2 * j] = two[j];
-      rows[k * kept + 2 * j + 1] = two[width + j];
+  std::array<float, 4 * most_panel_columns> apart{};
+  for (int64_t k = 0; k < format.depth; k += fold) {
+    std::copy_n(rows + k * width, fold * width, apart.data());
+    for (int i = 0; i < fold; ++i) {
+      for (int64_t j = 0; j < kept; ++j) rows[k * kept + j * fold + i] = apart[i * width + j];
     }
   }
 }
@@ -74,10 +78,6 @@ void finish(const MatrixFormat& format, float* matrix) {
   fold_last_panel(format, matrix);
 }
 
-int64_t filters_in(const MatrixFormat& format, int64_t panel) {
-  return std::min(format.panel_columns(), format.columns - panel * format.panel_columns());
-}
-
 }  // namespace
 
 Packing matrix_packing(const MatrixFormat& format, int64_t groups) {
@@ -94,7 +94,7 @@ Packing matrix_packing(const MatrixFormat& format, int64_t groups) {
       finish(format, packed);
     }
   };
-  return {fingerprint_of("matrix", format.is_balanced, format.may_fold, format.depth, groups),
+  return {fingerprint_of("matrix", format.is_balanced, format.last_fold, format.depth, groups),
           groups * format.size(), format.depth * format.panel_columns(), fill};
 }
 
@@ -111,7 +111,7 @@ Packing winograd_packing(const MatrixFormat& format, WinogradShape shape) {
     }
     for (int point = 0; point < points; ++point) finish(format, packed + point * format.size());
   };
-  return {fingerprint_of("winograd", format.is_balanced, format.may_fold, points),
+  return {fingerprint_of("winograd", format.is_balanced, format.last_fold, points),
           points * format.size(), 2 * panel_floats, fill};
 }
 

@@ -53,15 +53,21 @@ constexpr int most_widest_rows = 8;  // Of a tile three vectors wide.
 using TileKernel = void (*)(const Panel&, const Tiles&);
 
 template <int... index>
-TileKernel tile_kernel(const MatrixFormat& format, bool is_folded, int64_t height, int64_t width, std::integer_sequence<int, index...> /*heights*/) {
+TileKernel tile_kernel(const MatrixFormat& format, int fold, int64_t height, int64_t width,
+                       std::integer_sequence<int, index...> /*heights*/) {
   if constexpr (lanes == 16) {
-    static constexpr TileKernel scaled[][2] = {{scaled_tiles<index + 1, 1>, scaled_tiles<index + 1, 2>}...};
+    static constexpr TileKernel scaled[][2] = {
+        {scaled_tiles<index + 1, 1>, scaled_tiles<index + 1, 2>}...};
     if (format.is_balanced) return scaled[height - 1][width - 1];
-    static constexpr TileKernel folded[][3] = {{plain_tiles<index + 1, 1, true>, plain_tiles<index + 1, 2, true>,
-                                                plain_tiles<std::min(index + 1, most_widest_rows), 3, true>}...};
-    if (is_folded) return folded[height - 1][width - 1];
+    static constexpr TileKernel folded[][3] = {
+        {plain_tiles<index + 1, 1, 2>, plain_tiles<index + 1, 2, 2>,
+         plain_tiles<std::min(index + 1, most_widest_rows), 3, 2>}...};
+    if (fold == 2) return folded[height - 1][width - 1];
+    static constexpr TileKernel narrowest[] = {plain_tiles<index + 1, 1, 4>...};
+    if (fold == 4) return narrowest[height - 1];
   }
-  static constexpr TileKernel plain[][2] = {{plain_tiles<index + 1, 1, false>, plain_tiles<index + 1, 2, false>}...};
+  static constexpr TileKernel plain[][2] = {
+      {plain_tiles<index + 1, 1, 1>, plain_tiles<index + 1, 2, 1>}...};
   return plain[height - 1][width - 1];
 }
 
@@ -80,13 +86,16 @@ struct Block {
 /// Divides a block into tiles that differ in height by one at most.
 struct Division {
   Division(int64_t rows, int most_rows)
-      : tiles(static_cast<uint32_t>(rows + most_rows - 1) / most_rows), height(static_cast<uint32_t>(rows) / tiles), taller(rows - tiles * height) {}
+      : tiles(static_cast<uint32_t>(rows + most_rows - 1) / most_rows),
+        height(static_cast<uint32_t>(rows) / tiles),
+        taller(rows - tiles * height) {}
 
   uint32_t tiles, height, taller;
 };
 
-void multiply_panel(const Product& product, const Block& block, const Division& division, const Panel& panel, bool is_folded, Tiles tiles) {
-  const int64_t width = ceil_div(panel.columns, is_folded ? lanes / 2 : lanes);
+void multiply_panel(const Product& product, const Block& block, const Division& division,
+                    const Panel& panel, int fold, Tiles tiles) {
+  const int64_t width = ceil_div(panel.columns * fold, lanes);
   const float* evenly_spaced[most_tile_rows];
   for (int64_t done = 0, row = 0; done < division.tiles; done += tiles.count) {
     const int64_t height = division.height + (done < division.taller ? 1 : 0);
@@ -100,7 +109,8 @@ void multiply_panel(const Product& product, const Block& block, const Division& 
     }
     tiles.row_terms = &block.terms[row];
     tiles.row_scales = &block.scales[row];
-    tile_kernel(product.format, is_folded, height, width, std::make_integer_sequence<int, most_tile_rows>())(panel, tiles);
+    tile_kernel(product.format, fold, height, width,
+                std::make_integer_sequence<int, most_tile_rows>())(panel, tiles);
     const int64_t rows = tiles.count * height;
     row += rows;
     tiles.output += rows * panel.output_stride;
@@ -116,7 +126,8 @@ void multiply_block(const Product& product, const Block& block) {
               .run_length = format.is_balanced ? format.depth : product.left.run_length,
               .output_stride = product.output_stride};
   // Between them, the tiles of a panel fetch the next one.
-  panel.prefetch_step = std::min<uint32_t>((2 * lanes * sizeof(float) - 1) / division.tiles + 1, 64);
+  panel.prefetch_step =
+      std::min<uint32_t>((2 * lanes * sizeof(float) - 1) / division.tiles + 1, 64);
 
   for (int64_t index = product.panels.begin; index < product.panels.end; ++index) {
     const int64_t column = index * 2 * lanes;
@@ -130,11 +141,17 @@ void multiply_block(const Product& product, const Block& block) {
       panel.paired_depth = may_pair ? format.depth / 3 * 3 : 0;
     }
     float* output = product.output + block.first * product.output_stride + column;
-    const bool is_folded = format.folds(index);
-    multiply_panel(product, block, is_folded && panel.columns > lanes ? Division(block.count, most_widest_rows) : division, panel, is_folded,
-                   {.output = output, .residual = panel.epilogue.residual,
-                    .prefetch = reinterpret_cast<uintptr_t>(panel.weights + format.panel_width(index) * format.depth)});
-    if (panel.epilogue.has_activation()) cpu::activate(panel.epilogue, output, block.count, panel.output_stride, panel.columns);
+    const int fold = format.fold(index);
+    multiply_panel(
+        product, block,
+        fold > 1 && panel.columns > lanes ? Division(block.count, most_widest_rows) : division,
+        panel, fold,
+        {.output = output,
+         .residual = panel.epilogue.residual,
+         .prefetch = reinterpret_cast<uintptr_t>(panel.weights +
+                                                 format.panel_width(index) * format.depth)});
+    if (panel.epilogue.has_activation())
+      cpu::activate(panel.epilogue, output, block.count, panel.output_stride, panel.columns);
   }
 }
 
@@ -154,9 +171,10 @@ HWY_INLINE void row_panel(const Product& product, const float* row, const float*
   }
   for (; k < format.depth; ++k) add_products(rows, k, weights + k * width * lanes, sums[0]);
 
-  const Panel panel{.columns = format.columns - column, .epilogue = product.epilogue.from(0, column)};
-Writer<width> writer(panel, product.output + column, panel.epilogue.residual);
-FOVEAL_UNROLL
+  const Panel panel{.columns = format.columns - column,
+                    .epilogue = product.epilogue.from(0, column)};
+  Writer<width> writer(panel, product.output + column, panel.epilogue.residual);
+  FOVEAL_UNROLL
   for (int j = 0; j < width; ++j) {
     Vec sum = (sums[0][0][j] + sums[1][0][j]) + (sums[2][0][j] + sums[3][0][j]);
     if (format.is_balanced)
@@ -190,18 +208,23 @@ void multiply_row(const Product& product, float* scratch) {
 }
 
 void multiply_rows(const Product& product, float* scratch) {
-const Rows& left = product.left;
-const MatrixFormat& format = product.format;
-// Lines of one row each, and lines that follow on from each other, are the same as one line.
+  const Rows& left = product.left;
+  const MatrixFormat& format = product.format;
+  // Lines of one row each, and lines that follow on from each other, are the same as one line.
   const int64_t stride = left.line_rows == 1 ? left.line_stride : left.stride;
-  const bool is_one_line = left.line_rows == 1 || left.line_rows >= left.count || left.line_stride == left.line_rows * stride;
+  const bool is_one_line = left.line_rows == 1 || left.line_rows >= left.count ||
+                           left.line_stride == left.line_rows * stride;
   const int64_t line_rows = is_one_line ? left.count : left.line_rows;
   // Blocks keep within long lines, where their rows are evenly spaced, unless that means streaming
   // large weights more often.
   const int64_t most = block_rows(format);
-  const bool within_lines = !format.is_balanced && (is_one_line || (line_rows >= 4 * most_tile_rows && stays_in_l2(format)));
+  const bool within_lines =
+      !format.is_balanced &&
+      (is_one_line || (line_rows >= 4 * most_tile_rows && stays_in_l2(format)));
   const int64_t span = within_lines ? line_rows : left.count;
-  const int64_t step = span <= most ? span : std::min(most, round_up(ceil_div(span, ceil_div(span, most)), most_tile_rows));
+  const int64_t step =
+      span <= most ? span
+                   : std::min(most, round_up(ceil_div(span, ceil_div(span, most)), most_tile_rows));
 
   Block block;
   int64_t offset = 0;
@@ -211,7 +234,8 @@ const MatrixFormat& format = product.format;
     block.stride = within_lines ? std::optional(stride) : std::nullopt;
     for (int64_t i = 0; i < block.count;) {
       const int64_t count = std::min(block.count - i, line_rows - in_line);
-      for (int64_t j = 0; j < (within_lines ? 1 : count); ++j) block.rows[i + j] = left.data + offset + j * stride;
+      for (int64_t j = 0; j < (within_lines ? 1 : count); ++j)
+        block.rows[i + j] = left.data + offset + j * stride;
       i += count;
       in_line += count;
       offset += count * stride;
@@ -222,7 +246,8 @@ const MatrixFormat& format = product.format;
     }
     if (format.is_balanced) {
       block.stride = scaled_row_floats(format);
-      block.may_pair = scale_left(product, block.rows.data(), block.count, scratch, *block.stride, block.terms.data(), block.scales.data());
+      block.may_pair = scale_left(product, block.rows.data(), block.count, scratch, *block.stride,
+                                  block.terms.data(), block.scales.data());
       block.rows[0] = scratch;
     }
     multiply_block(product, block);
@@ -235,7 +260,7 @@ void multiply(const Product& product, float* scratch) {
   if (left.count <= 0 || product.panels.size() == 0) return;
   if (left.count == 1 && left.run_offsets.size() == 1) {
     Product rest = product;
-    if (format.folds(product.panels.end - 1)) --rest.panels.end;
+    if (format.fold(product.panels.end - 1) > 1) --rest.panels.end;
     if (rest.panels.size() > 0) multiply_row(rest, scratch);
     rest.panels = {rest.panels.end, product.panels.end};
     if (rest.panels.size() > 0) multiply_rows(rest, scratch);
@@ -263,7 +288,9 @@ int64_t multiply_scratch_floats(const MatrixFormat& format, int64_t rows) {
 
 double multiply_cycles(const MatrixFormat& format, int64_t rows) {
   // Two multiplications start each cycle, once a tile has eight sums to spread their latency over.
-  const double vectors = static_cast<double>(round_up(format.columns, format.may_fold ? format.lanes / 2 : format.lanes)) / static_cast<double>(format.lanes);
+  const double vectors =
+      static_cast<double>(round_up(format.columns, format.lanes / format.last_fold)) /
+      static_cast<double>(format.lanes);
   if (rows == 1) return 1.5 * vectors * static_cast<double>(format.depth) + 100;
   const auto busy_rows = static_cast<double>(std::max<int64_t>(rows, 4));
   const auto depth = static_cast<double>(format.depth);

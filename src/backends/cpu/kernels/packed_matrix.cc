@@ -129,7 +129,9 @@ namespace foveal::cpu {
 
 MatrixFormat MatrixFormat::for_weights(int64_t depth, int64_t columns, int64_t channels) {
   MatrixFormat plain{depth, columns};
-  plain.may_fold = plain.lanes == 16 && channels % 2 == 0 && (columns - 1) % 32 < 24;
+  const int64_t last_columns = (columns - 1) % plain.panel_columns() + 1;
+  if (plain.lanes == 16 && last_columns <= 24 && channels % 2 == 0)
+    plain.last_fold = last_columns <= 4 && channels % 4 == 0 ? 4 : 2;
   const MatrixFormat balanced{depth, columns, true};
   // The same for any number of rows, so that one packing serves every shape.
   constexpr int64_t rows = 100;

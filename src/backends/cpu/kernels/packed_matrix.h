@@ -15,17 +15,17 @@ namespace foveal::cpu {
 /// A *balanced* matrix is ready for paired products, which multiply.h explains. Its rows and
 /// columns are scaled to about unit size, and a header before the panels holds what undoes that.
 ///
-/// In a *folded* last panel each two rows are woven into one, so that 8 or 24 columns fill whole
-/// vectors of 16. That needs a left-hand side whose runs have even lengths.
+/// In a *folded* last panel each two or four rows are woven into one, so that 4, 8 or 24 columns
+/// fill whole vectors of 16. The runs of the left-hand side must be multiples of that many long.
 struct MatrixFormat {
   int64_t depth = 0;
   int64_t columns = 0;
   bool is_balanced = false;
-bool may_fold = false;
+  int last_fold = 1;
   int64_t lanes = target().lanes;
 
   /// The quickest on this CPU, for a left-hand side whose runs are multiples of `channels` long.
-static MatrixFormat for_weights(int64_t depth, int64_t columns, int64_t channels);
+  static MatrixFormat for_weights(int64_t depth, int64_t columns, int64_t channels);
 
   // Kernels call these as they run, so none of them divides.
   int64_t panel_columns() const { return 2 * lanes; }
@@ -39,9 +39,9 @@ static MatrixFormat for_weights(int64_t depth, int64_t columns, int64_t channels
     return std::min(panel_columns(), padded_columns() - panel * panel_columns());
   }
 
-  bool folds(int64_t panel) const { return may_fold && columns - panel * panel_columns() <= lanes * 3 / 2; }
+  int fold(int64_t panel) const { return (panel + 1) * panel_columns() >= columns ? last_fold : 1; }
 
-// Offsets in floats.
+  // Offsets in floats.
   /// For each row, what to multiply the left-hand side's column by.
   static int64_t depth_scales() { return 0; }
   /// For each column, what to multiply its sums by.

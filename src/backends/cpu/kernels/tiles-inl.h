@@ -74,22 +74,28 @@ HWY_INLINE void add_triples(const float* const (&rows)[height], int64_t k, const
     }
     const Vec third = splat(rows[i][k + 2]);
     FOVEAL_UNROLL
-    for (int j = 0; j < width; ++j)
-      accumulate(sums[i][j], third, right[2 * width + j]);
+    for (int j = 0; j < width; ++j) accumulate(sums[i][j], third, right[2 * width + j]);
   }
 }
 
-/// Two steps of depth at once, for a folded panel: lane 2j + i of the sums takes step i of column j.
-template <int height, int width>
-HWY_INLINE void add_folded(const float* const (&rows)[height], int64_t k, const float* weights, Sums<height, width>& sums) {
+template <int fold>
+HWY_INLINE Vec repeated(const float* source) {
+  if constexpr (fold == 4) return hn::LoadDup128(floats, source);
+  double both = 0;
+  std::memcpy(&both, source, sizeof both);
+  return hn::BitCast(floats, hn::Set(hn::Repartition<double, Floats>(), both));
+}
+
+/// For a folded panel: lane j * fold + i of the sums takes step i of column j.
+template <int fold, int height, int width>
+HWY_INLINE void add_folded(const float* const (&rows)[height], int64_t k, const float* weights,
+                           Sums<height, width>& sums) {
   Vec right[width];
   FOVEAL_UNROLL
   for (int j = 0; j < width; ++j) right[j] = load(weights + j * lanes);
   FOVEAL_UNROLL
   for (int i = 0; i < height; ++i) {
-    double both = 0;
-    std::memcpy(&both, rows[i] + k, sizeof both);
-    const Vec left = hn::BitCast(floats, hn::Set(hn::Repartition<double, Floats>(), both));
+    const Vec left = repeated<fold>(rows[i] + k);
     FOVEAL_UNROLL
     for (int j = 0; j < width; ++j) accumulate(sums[i][j], left, right[j]);
   }
@@ -100,8 +106,13 @@ template <int width>
 class Writer {
  public:
   HWY_INLINE Writer(const Panel& panel, float* output, const float* residual)
-      : last_(panel.columns - (width - 1) * lanes), low_(splat(panel.epilogue.low)), high_(splat(panel.epilogue.high)),
-        bias_(panel.epilogue.bias), output_(output), residual_(residual), output_stride_(panel.output_stride),
+      : last_(panel.columns - (width - 1) * lanes),
+        low_(splat(panel.epilogue.low)),
+        high_(splat(panel.epilogue.high)),
+        bias_(panel.epilogue.bias),
+        output_(output),
+        residual_(residual),
+        output_stride_(panel.output_stride),
         residual_stride_(panel.epilogue.residual_stride) {}
 
   HWY_INLINE Vec bias(int j) const {
@@ -142,8 +153,9 @@ HWY_INLINE void fill_columns(Sums<height, width>& sums, int j, Vec value) {
   for (int i = 0; i < height; ++i) sums[i][j] = value;
 }
 
-template <int height, int width, bool is_folded>
+template <int height, int width, int fold>
 void plain_tiles(const Panel& panel, const Tiles& tiles) {
+  constexpr bool is_folded = fold > 1;
   constexpr int written = is_folded ? (width + 1) / 2 : width;
   Writer<written> writer(panel, tiles.output, tiles.residual);
   const float* rows[height];
@@ -159,14 +171,14 @@ void plain_tiles(const Panel& panel, const Tiles& tiles) {
       const int64_t end = k + panel.run_length;
       do {
         if constexpr (is_folded) {
-          add_folded(rows, k, weights, sums);
+          add_folded<fold>(rows, k, weights, sums);
         } else {
           // A narrow tile has no load to spare.
           if constexpr (width == 2) prefetch_to_l2(prefetch += panel.prefetch_step);
           add_products(rows, k, weights, sums);
         }
         weights += width * lanes;
-        k += is_folded ? 2 : 1;
+        k += fold;
       } while (k != end);
     }
     if constexpr (is_folded) {
@@ -175,7 +187,11 @@ void plain_tiles(const Panel& panel, const Tiles& tiles) {
       for (int j = 0; j < written; ++j) {
         const Vec bias = writer.bias(j);
         FOVEAL_UNROLL
-        for (int i = 0; i < height; ++i) unfolded[i][j] = sums_of_neighbours(sums[i][2 * j], sums[i][std::min(2 * j + 1, width - 1)]) + bias;
+        for (int i = 0; i < height; ++i) {
+          const Vec pairs =
+              sums_of_neighbours(sums[i][2 * j], sums[i][std::min(2 * j + 1, width - 1)]);
+          unfolded[i][j] = (fold == 4 ? sums_of_neighbours(pairs, pairs) : pairs) + bias;
+        }
       }
       writer.write(unfolded);
     } else {
@@ -197,17 +213,21 @@ void scaled_tiles(const Panel& panel, const Tiles& tiles) {
     for (int j = 0; j < width; ++j) {
       const Vec term = hn::Neg(load(panel.column_terms + j * lanes));
       FOVEAL_UNROLL
-      for (int i = 0; i < height; ++i) sums[i][j] = hn::IfThenElseZero(is_paired, term - splat(tiles.row_terms[tile * height + i]));
+      for (int i = 0; i < height; ++i)
+        sums[i][j] =
+            hn::IfThenElseZero(is_paired, term - splat(tiles.row_terms[tile * height + i]));
     }
     const float* weights = panel.weights;
     int64_t k = tile * tiles.row_step;
-    for (const int64_t end = k + panel.paired_depth; k < end; k += 3, weights += 3 * width * lanes) {
+    for (const int64_t end = k + panel.paired_depth; k < end;
+         k += 3, weights += 3 * width * lanes) {
       FOVEAL_UNROLL
       for (int line = 0; line < 3; ++line) prefetch_to_l2(prefetch + line * 64);
       prefetch += 3 * panel.prefetch_step;
       add_triples(rows, k, weights, sums);
     }
-    for (const int64_t end = tile * tiles.row_step + panel.run_length; k < end; ++k, weights += width * lanes) {
+    for (const int64_t end = tile * tiles.row_step + panel.run_length; k < end;
+         ++k, weights += width * lanes) {
       add_products(rows, k, weights, sums);
     }
     FOVEAL_UNROLL
@@ -215,7 +235,9 @@ void scaled_tiles(const Panel& panel, const Tiles& tiles) {
       const Vec bias = writer.bias(j);
       const Vec scale = load(panel.column_scales + j * lanes);
       FOVEAL_UNROLL
-      for (int i = 0; i < height; ++i) sums[i][j] = hn::MulAdd(sums[i][j] * splat(tiles.row_scales[tile * height + i]), scale, bias);
+      for (int i = 0; i < height; ++i)
+        sums[i][j] =
+            hn::MulAdd(sums[i][j] * splat(tiles.row_scales[tile * height + i]), scale, bias);
     }
     writer.write(sums);
   }
