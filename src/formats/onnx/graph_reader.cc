@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "core/scope_exit.h"
+#include "formats/onnx/gradient_function.h"
 #include "formats/onnx/node_order.h"
 #include "formats/onnx/operator_table.h"
 #include "formats/onnx/operators/adapter.h"
@@ -192,6 +193,12 @@ class GraphReader {
       graph.outputs.push_back(std::move(value.port));
     }
     sort_nodes(graph.nodes, first, next_symbol());
+    for (size_t index = 0; index < graph.nodes.size(); ++index) {
+      if (!is_gradient(graph.nodes[index])) continue;
+      node_count_ += static_cast<int64_t>(index);
+      require_node_count(node_count_);
+      add_gradient_function(graph.nodes[index], std::span(graph.nodes).first(index), first);
+    }
     return graph;
   }
 
@@ -248,6 +255,8 @@ class GraphReader {
       graph.constants.emplace_back(node.outputs.front(), as_tensor(node.attributes.front().second));
       return;
     }
+    if (is_gradient(node))
+      capture_named_tensors(node, [&](std::string_view name) { return scope.find(name); });
     node.label = label_of(proto, scope);
     graph.nodes.push_back(std::move(node));
   }

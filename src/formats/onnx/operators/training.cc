@@ -1,9 +1,12 @@
 #include <array>
 
+#include "formats/onnx/gradient_function.h"
 #include "formats/onnx/operators/adapter.h"
+#include "graph/lowering.h"
 #include "ops/elementwise.h"
 #include "ops/losses.h"
 #include "ops/normalization.h"
+#include "passes/differentiate.h"
 
 namespace foveal::onnx {
 namespace {
@@ -25,6 +28,29 @@ Results softmax_cross_entropy_loss(const NodeContext& node) {
   const DType dtype = node.input(0).dtype();
   const Value log_probabilities = ops::log_softmax(ops::widen(node.input(0)), 1);
   return {cast(loss_of(node, log_probabilities), dtype), cast(log_probabilities, dtype)};
+}
+
+Results gradient(const NodeContext& node) {
+  std::vector<Value> point;
+  for (int i = 0; i < node.output_count(); ++i) {
+    if (node.has_output(i)) point.push_back(node.input(i));
+  }
+  const auto function = [&](Program& body, std::span<const Value> variables) {
+    std::vector<Item> inputs;
+    for (int i = 0, next = 0; i < node.input_count(); ++i)
+      inputs.push_back(node.has_output(i) ? variables[next++] : node.item(i));
+    // A copy, since the subgraph gives new values to symbols that later nodes still read.
+    Lowering lowering = node.lowering();
+    const Graph& graph = *node.get<std::shared_ptr<const Graph>>(gradient_function);
+    return std::vector{tensor_of(lowering.lower_subgraph(graph, inputs, body).front())};
+  };
+  const Value one = node.program().constant(Tensor::scalar(1, DType::f32));
+  const std::vector<Value> gradients = vjp(node.program(), function, point, {{one}});
+  std::vector<Item> outputs(node.output_count());
+  for (int i = 0, next = 0; i < node.output_count(); ++i) {
+    if (node.has_output(i)) outputs[i] = gradients[next++];
+  }
+  return outputs;
 }
 
 /// One tensor that is being optimised. Everything has its type.
@@ -96,6 +122,7 @@ constexpr auto losses = std::to_array<Operator>({
 constexpr auto optimizers = std::to_array<Operator>({
     {"Adagrad", "decay_factor epsilon norm_coefficient", optimizer<1, adagrad>},
     {"Adam", "alpha beta epsilon norm_coefficient norm_coefficient_post", optimizer<2, adam>},
+    {"Gradient", "xs y zs", gradient},
     {"Momentum", "alpha beta mode norm_coefficient", optimizer<1, momentum>},
 });
 
