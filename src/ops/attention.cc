@@ -107,8 +107,9 @@ AttentionStages multi_head_attention(Value query, Value keys, Value values,
   if (cap > 0) {
     stages.output = attend(stages.weights, values);
   } else {
+    // A hidden row is unmasked and then dropped, since its NaN would reach the values' gradient.
     const Value fused = attention(grouped(query, groups), columns, values,
-                                  grouped_bias(bias, scores, groups), scale);
+                                  grouped_bias(guarded(bias), scores, groups), scale);
     stages.output = guarded(reshape(fused, query.shape().with(3, values.dim(3))));
   }
   return stages;

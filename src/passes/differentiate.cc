@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 
 #include "ops/arithmetic.h"
 #include "ops/movement.h"
@@ -28,6 +29,8 @@ class Trace final : DataSource {
 
   Program& body() { return body_; }
   std::span<const Value> variables() const { return variables_; }
+  /// The values whose numbers the function asked for, each with the node that asked.
+  const std::vector<std::pair<Id, const std::string*>>& fetches() const { return fetches_; }
 
   /// A value of the body at the point. What the outer program computes already is shared.
   Value in_outer(Id wanted) {
@@ -48,7 +51,10 @@ class Trace final : DataSource {
   }
 
  private:
-  Tensor fetch(Id id) override { return in_outer(id).fetch(); }
+  Tensor fetch(Id id) override {
+    fetches_.emplace_back(id, body_.origin());
+    return in_outer(id).fetch();
+  }
   int64_t fetch_extent(Id id, int64_t most) override { return in_outer(id).fetch_extent(most); }
 
   Program& outer_;
@@ -56,7 +62,12 @@ class Trace final : DataSource {
   std::vector<Value> variables_;
   std::vector<Value> copies_;
   size_t captures_copied_ = 0;
+  std::vector<std::pair<Id, const std::string*>> fetches_;
 };
+
+std::string describe(std::string_view work, const std::string* origin) {
+  return origin != nullptr ? fmt::format("{} in {}", work, *origin) : std::string(work);
+}
 
 /// Whether small changes of the operands leave the result as it is.
 bool is_discrete(Value value) {
@@ -118,8 +129,9 @@ class Sweep {
     return ops::full(body_, {info(*varying_[value.id()]).compute, value.shape()}, 0);
   }
 
- private:
   bool varies(Id id) const { return varying_[id].has_value(); }
+
+ private:
   bool is_reached(Value value) const { return static_cast<bool>(cotangents_[value.id()]); }
 
   /// Narrow floats pass through `select` as integers. Other uses of bits have no gradient.
@@ -142,9 +154,7 @@ class Sweep {
         add(operand, share);
         continue;
       }
-      missing_.insert(value->origin != nullptr
-                          ? fmt::format("{} in {}", value->name(), *value->origin)
-                          : std::string(value->name()));
+      missing_.insert(describe(value->name(), value->origin));
       // Zeros carry the sweep on, to whatever else has no gradient.
       cotangents_[operand.id()] = cotangent_of(operand);
     }
@@ -198,6 +208,10 @@ std::vector<Value> pull_back(Program& program, Differentiable function,
   }
 
   Sweep sweep(body, trace.variables(), missing);
+  // What was made of fetched numbers looks constant, and its gradient would be lost unseen.
+  for (const auto& [id, origin] : trace.fetches()) {
+    if (sweep.varies(id)) missing.insert(describe("a setting", origin));
+  }
   for (size_t i = 0; i < results.size(); ++i) {
     const Value cotangent = cast(body.capture(cotangents[i]), info(results[i].dtype()).compute);
     sweep.add(results[i], broadcast(cotangent, results[i].shape()));

@@ -9,7 +9,8 @@
 namespace foveal {
 
 /// Computes floats from `variables`, which are values of `body`. It may use values from outside,
-/// which are then held fixed, and it may fetch any value.
+/// which are then held fixed, and it may fetch values, though floats that vary then have no
+/// gradient.
 using Differentiable =
     FunctionRef<std::vector<Value>(Program& body, std::span<const Value> variables)>;
 

@@ -7,14 +7,15 @@ from onnx_cases import DEVICES, assert_same, f32, i64, load, model_of, parse, ru
 
 import foveal
 
+OPSET = 23
 TRAINING = "ai.onnx.preview.training"
 GRADIENT = f"{TRAINING}.Gradient"
 
 
 def model_from(nodes, feed, outputs, **constants):
     """`nodes` are in ONNX's text syntax."""
-    graph = parse(f"case () => () {{ {nodes} }}", 21, **constants).graph
-    model = model_of(graph.node, feed, outputs, 21, graph.initializer)
+    graph = parse(f"case () => () {{ {nodes} }}", OPSET, **constants).graph
+    model = model_of(graph.node, feed, outputs, OPSET, graph.initializer)
     model.opset_import.append(helper.make_opsetid(TRAINING, 1))
     return model
 
@@ -124,7 +125,8 @@ BY_HAND = {
         {"d": TWO},
     ),
     "with an intermediate held fixed": (
-        f'z = Identity (a)  y = Mul (a, z)  d = {GRADIENT} <xs = ["a"], zs = ["z"], y = "y"> (a, z)',
+        f"""z = Identity (a)  y = Mul (a, z)
+            d = {GRADIENT} <xs = ["a"], zs = ["z"], y = "y"> (a, z)""",
         {"d": A},
     ),
     "by one of two equal initializers": (
@@ -177,6 +179,14 @@ def test_gradient(name, device):
         assert_same([*model.run(feed).values()], [*expected.values()])
 
 
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_query_that_is_masked_whole_adds_nothing(device):
+    nodes = f'y = Attention (q, q, v, mask)  d = {GRADIENT} <xs = ["v"], y = "y"> (v)'
+    ones = np.ones((1, 1, 2, 1), np.float32)
+    feed = {"q": ones, "v": ones, "mask": np.array([[True, True], [False, False]])}
+    assert_same(run(model_from(nodes, feed, ["d"]), feed, device), [ones / 2])
+
+
 @pytest.mark.parametrize(
     ("nodes", "message"),
     [
@@ -191,6 +201,12 @@ def test_gradient(name, device):
             f"""d = Scan (b) <num_scan_inputs = 1, body = body (x) => (e) {{
                     e = {GRADIENT} <xs = ["a"], y = "x"> (a) }}>""",
             "tensors of the node's own graph",
+        ),
+        (
+            f"""size = Shape (b)
+                y = Resize <coordinate_transformation_mode = "tf_crop_and_resize"> (b, a, "", size)
+                d = {GRADIENT} <xs = ["a"], y = "y"> (a)""",
+            r"no gradient for a setting in node 'y' \(Resize\)",
         ),
         (
             f"""trips = Constant <value_int = 3> ()
