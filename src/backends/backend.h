@@ -31,10 +31,13 @@ class Plan {
   /// The constants that it reads, as it stores them.
   virtual int64_t weight_bytes() const = 0;
 
+  /// Whether that output may be the very memory of that input, if the two have one size.
+  virtual bool can_overwrite(int /*input*/, int /*output*/) const { return false; }
+
   /// Folds and packs the weights. The sizes above are known without it.
   virtual void prepare() = 0;
   /// The arrays are dense and aligned to their elements, the workspace to a cache line, and no
-  /// output overlaps anything. Steps are appended to `profile` if there is one.
+  /// other output overlaps anything. Steps are appended to `profile` if there is one.
   virtual void run(std::span<const void* const> inputs, std::span<void* const> outputs,
                    std::byte* workspace, Profile* profile) const = 0;
 };

@@ -91,8 +91,8 @@ Program PlannedCall::lower(const Request& request) {
     check_output(index, form, result->type());
     outputs_.push_back({form});
     const Value earlier = accumulation_.beta != 0 ? input_for(program, form) : Value();
-    results.push_back(accumulation_ == Accumulation{} ? *result
-                                                      : accumulated(*result, earlier, accumulation_));
+    results.push_back(
+        accumulation_ == Accumulation{} ? *result : accumulated(*result, earlier, accumulation_));
   }
   program.set_outputs(results);
   return program;
@@ -111,7 +111,8 @@ void PlannedCall::make_room(bool in_place) {
   workspace_bytes_ = bytes + cache_line_bytes - 1;
 }
 
-void PlannedCall::allocate(std::pmr::vector<Datum>& results, std::pmr::vector<Array>& outputs) const {
+void PlannedCall::allocate(std::pmr::vector<Datum>& results,
+                           std::pmr::vector<Array>& outputs) const {
   require(accumulation_ == Accumulation{}, "accumulating needs outputs to write to");
   for (const Output& output : outputs_) {
     outputs.emplace_back(std::get<Tensor>(results.emplace_back(recycled_tensor(output.form.type))));
@@ -139,11 +140,19 @@ void PlannedCall::check(std::span<const Array> inputs, std::span<const Array> ou
 bool PlannedCall::can_write(size_t index, std::span<const Array> inputs,
                             std::span<const Array> outputs) const {
   const Array& output = outputs[index];
-  const auto overlaps = [&](const Array& other) {
-    return &other != &output && overlap(output, other);
+  if (!output.is_dense() || !output.is_aligned()) return false;
+  const auto can_overwrite = [&](size_t input) {
+    return plan_->can_overwrite(static_cast<int>(input), static_cast<int>(index));
   };
-  return output.is_dense() && output.is_aligned() && accumulation_.beta == 0 &&
-         std::ranges::none_of(inputs, overlaps) && std::ranges::none_of(outputs, overlaps);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const bool is_same = inputs[i].data == output.data && inputs[i].is_dense() &&
+                         inputs[i].type.bytes() == output.type.bytes();
+    if (is_same ? !can_overwrite(i) : overlap(output, inputs[i])) return false;
+  }
+  // What the outputs held before comes after the plan's other inputs.
+  if (accumulation_.beta != 0 && !can_overwrite(inputs.size() + index)) return false;
+  return std::ranges::none_of(
+      outputs, [&](const Array& other) { return &other != &output && overlap(output, other); });
 }
 
 void PlannedCall::execute(std::span<const Array> inputs, std::span<const Array> outputs,

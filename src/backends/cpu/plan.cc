@@ -5,10 +5,39 @@
 
 #include "backends/cpu/choose_steps.h"
 #include "backends/cpu/legalize.h"
+#include "backends/cpu/steps/pointwise.h"
 #include "passes/simplify.h"
 #include "passes/sink_transposes.h"
 
 namespace foveal::cpu {
+namespace {
+
+/// The inputs and outputs that one pointwise step alone touches, element for element.
+std::vector<std::pair<int, int>> find_overwrites(const Steps& steps) {
+  std::vector<std::pair<int, int>> pairs;
+  const BufferUses uses = find_uses(steps);
+  for (const Step& step : steps.steps) {
+    if (step.kernel->traits().name != pointwise_kernel_name) continue;
+    const Place& output = step.outputs.front();
+    const auto is_own = [&](const Place& place, Buffer::Kind kind) {
+      return steps.buffers[place.buffer].kind == kind && uses[place.buffer].size() == 1;
+    };
+    for (const Place& input : step.inputs) {
+      const Place alike = input.with(output.layout);
+      const auto lies_alike = [&](const Place& other) {
+        return other.buffer != input.buffer ||
+               (other.is_same_as(alike) && size_of(other.dtype) == size_of(output.dtype));
+      };
+      if (is_own(input, Buffer::Kind::input) && is_own(output, Buffer::Kind::output) &&
+          std::ranges::all_of(step.inputs, lies_alike)) {
+        pairs.emplace_back(steps.buffers[input.buffer].index, steps.buffers[output.buffer].index);
+      }
+    }
+  }
+  return pairs;
+}
+
+}  // namespace
 
 CpuPlan::CpuPlan(Program program, const PlanOptions& options) : weights_(options.weights) {
   program = sink_transposes(program);
@@ -17,6 +46,7 @@ CpuPlan::CpuPlan(Program program, const PlanOptions& options) : weights_(options
   Builder builder(*program_, options);
   choose_steps(builder);
   steps_ = builder.finish();
+  overwrites_ = find_overwrites(steps_);
   requests_ = std::move(builder.requests());
   schedule_ = make_schedule(steps_, static_cast<int>(program_->inputs().size()),
                             static_cast<int>(program_->outputs().size()), options.threads);
@@ -35,6 +65,10 @@ int64_t CpuPlan::multiply_adds() const {
   int64_t total = 0;
   for (const Step& step : steps_.steps) total += step.kernel->traits().multiply_adds;
   return total;
+}
+
+bool CpuPlan::can_overwrite(int input, int output) const {
+  return std::ranges::count(overwrites_, std::pair(input, output)) > 0;
 }
 
 void CpuPlan::prepare() {

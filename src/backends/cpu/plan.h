@@ -17,6 +17,7 @@ class CpuPlan final : public Plan {
   int64_t workspace_bytes() const override { return schedule_.workspace_bytes; }
   int64_t weight_bytes() const override;
   int64_t multiply_adds() const;
+  bool can_overwrite(int input, int output) const override;
 
   void prepare() override;
   void run(std::span<const void* const> inputs, std::span<void* const> outputs,
@@ -29,6 +30,7 @@ class CpuPlan final : public Plan {
 
   Steps steps_;
   Schedule schedule_;
+  std::vector<std::pair<int, int>> overwrites_;
 
   // Until it is prepared.
   WeightStore* weights_;

@@ -48,10 +48,17 @@ class PointwiseKernel final : public Kernel {
     block_ = std::min(size_, columns >= long_row ? std::min(columns, most_block) : most_block);
     is_one_dense_block_ =
         size_ == block_ && size_ == columns && std::ranges::all_of(layouts, &Layout::is_dense);
+    // Shorter chains keep the processor's own prefetcher busy.
+    constexpr size_t long_chain = 3;
+    if (operations_.size() >= long_chain && size_ * element_bytes_.back() > 2 * target().l2_bytes) {
+      for (size_t i = 0; i < layouts.size(); ++i) {
+        if (layouts[i].is_dense()) streamed_.push_back(i);
+      }
+    }
     double per_vector = static_cast<double>(inputs_);
     for (const Operation& operation : operations_) per_vector += operation.cycles_per_vector;
     traits_ = {
-        .name = "pointwise",
+        .name = pointwise_kernel_name,
         .cycles = per_vector * static_cast<double>(size_) / static_cast<double>(target().lanes),
         .scratch_bytes = assign_slots(),
         .takes_bands = true};
@@ -61,9 +68,10 @@ class PointwiseKernel final : public Kernel {
     std::array<const void*, most_values> values;
     if (is_one_dense_block_ && work.share.count == 1 && work.band.count == 1) {
       for (size_t i = 0; i < inputs_; ++i) values[i] = work.operand<std::byte>(static_cast<int>(i));
-      apply_all(values.data(), work.scratch, work.operand<std::byte>(static_cast<int>(inputs_)),
-                size_);
-      return;
+      auto* output = work.operand<std::byte>(static_cast<int>(inputs_));
+      if (!is_read_last(values.data(), output)) {
+        return apply_all(values.data(), work.scratch, output, size_);
+      }
     }
     // What each input's slot holds, so that a broadcast is copied once.
     std::array<std::pair<const std::byte*, int64_t>, most_inputs> loaded;
@@ -85,7 +93,8 @@ class PointwiseKernel final : public Kernel {
         loaded[i] = {source, count};
       }
       std::byte* output = start_of(inputs_, element_bytes_.back());
-      const bool is_direct = is_dense(extents, walk_.box_strides(inputs_));
+      const bool is_direct =
+          is_dense(extents, walk_.box_strides(inputs_)) && !is_read_last(values.data(), output);
       apply_all(values.data(), work.scratch, is_direct ? output : work.scratch + slots_.back(),
                 count);
       if (!is_direct) {
@@ -96,6 +105,13 @@ class PointwiseKernel final : public Kernel {
   }
 
  private:
+  /// A loop may go over its last elements twice, so it must not write where it reads.
+  bool is_read_last(const void* const* values, const void* output) const {
+    return std::ranges::any_of(operations_.back().operands, [&](int value) {
+      return std::cmp_less(value, inputs_) && values[value] == output;
+    });
+  }
+
   void apply_all(const void** values, std::byte* scratch, std::byte* output, int64_t count) const {
     for (size_t value = inputs_; const Operation& operation : operations_) {
       const std::array operands{values[operation.operands[0]], values[operation.operands[1]],
@@ -107,6 +123,24 @@ class PointwiseKernel final : public Kernel {
         convert(operation.from, operands[0], operation.to, result, count);
       }
       values[value++] = result;
+      if (!streamed_.empty()) prefetch_part(values, output, count, value - inputs_ - 1);
+    }
+  }
+
+  /// Memory would stand idle during the operations that stay in L1, so each asks for its part of
+  /// the block after next.
+  void prefetch_part(const void* const* values, const void* output, int64_t count,
+                     size_t operation) const {
+    const Share part{static_cast<int>(operation), static_cast<int>(operations_.size())};
+    for (const size_t layout : streamed_) {
+      const bool is_output = layout == inputs_;
+      const int64_t bytes = count * (is_output ? element_bytes_.back() : element_bytes_[layout]);
+      const auto ahead = reinterpret_cast<uintptr_t>(is_output ? output : values[layout]) + 2 * bytes;
+      const Range lines = part.of(bytes / cache_line_bytes);
+      for (int64_t line = lines.begin; line < lines.end; ++line) {
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the end of the array.
+        __builtin_prefetch(reinterpret_cast<const void*>(ahead + line * cache_line_bytes));
+      }
     }
   }
 
@@ -140,6 +174,7 @@ class PointwiseKernel final : public Kernel {
   std::vector<int64_t> element_bytes_;  // By value, like `slots_`.
   std::vector<int64_t> slots_;
   std::vector<Operation> operations_;
+  std::vector<size_t> streamed_;  // The layouts that are worth prefetching.
 };
 
 Operation operation_for(const Program& program, const Instruction& instruction) {
