@@ -17,6 +17,16 @@ typedef struct foveal_input_options {
   const int64_t* example;
 } foveal_input_options;
 
+/* Declares what is not certain of an output's type and shape, as after a shape that depends on
+ * data. A graph can be saved only if the type and the rank of each output are known. */
+typedef struct foveal_output_options {
+  size_t struct_size;
+  foveal_dtype dtype; /* Without it, nothing is declared. */
+  const int64_t* shape;
+  size_t rank;
+  const char* const* extent_names;
+} foveal_output_options;
+
 typedef struct foveal_constant_options {
   size_t struct_size;
   const char* name;
@@ -42,7 +52,8 @@ FOVEAL_API foveal_status foveal_builder_constant(foveal_builder* builder,
                                                  const foveal_constant_options* options,
                                                  foveal_value** symbol);
 FOVEAL_API foveal_status foveal_builder_output(foveal_builder* builder, const char* name,
-                                               const foveal_value* symbol);
+                                               const foveal_value* symbol,
+                                               const foveal_output_options* options);
 /* Edits are refused from here on. The functions below are for a finished graph. */
 FOVEAL_API foveal_status foveal_builder_finish(foveal_builder* builder);
 

@@ -37,12 +37,7 @@ class Builder {
     if (!example.empty() && example.size() != shape.size()) {
       throw Error(FOVEAL_INVALID_ARGUMENT, "input '" + name + "': its example has another rank");
     }
-    std::vector<int64_t> sizes;
-    std::vector<const char*> names;
-    for (const Extent& extent : shape) {
-      sizes.push_back(extent.size);
-      names.push_back(extent.name);
-    }
+    const auto [sizes, names] = split(shape);
     foveal_input_options options = {0, names.data(), example.empty() ? nullptr : example.data()};
     return Value::from(foveal_builder_input, handle(), name.c_str(), dtype, sizes.data(),
                        sizes.size(), sized(options));
@@ -57,8 +52,11 @@ class Builder {
                          const char* name = nullptr) {
     return op.call(inputs, attributes, {.builder = handle(), .name = name});
   }
-  void output(const std::string& name, const Value& symbol) {
-    check(foveal_builder_output(handle(), name.c_str(), symbol.handle()));
+  void output(const std::string& name, const Value& symbol,
+              foveal_dtype dtype = FOVEAL_UNKNOWN_DTYPE, List<Extent> shape = {}) {
+    const auto [sizes, names] = split(shape);
+    foveal_output_options options = {0, dtype, sizes.data(), sizes.size(), names.data()};
+    check(foveal_builder_output(handle(), name.c_str(), symbol.handle(), sized(options)));
   }
   void finish() { check(foveal_builder_finish(handle())); }
 
@@ -81,6 +79,15 @@ class Builder {
   foveal_builder* handle() const { return handle_.get(); }
 
  private:
+  static std::pair<std::vector<int64_t>, std::vector<const char*>> split(List<Extent> shape) {
+    std::pair<std::vector<int64_t>, std::vector<const char*>> lists;
+    for (const Extent& extent : shape) {
+      lists.first.push_back(extent.size);
+      lists.second.push_back(extent.name);
+    }
+    return lists;
+  }
+
   std::shared_ptr<foveal_builder> handle_;
 };
 

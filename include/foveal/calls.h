@@ -39,7 +39,8 @@ typedef enum foveal_operand_kind {
   FOVEAL_OPERAND_VALUE = 1,
   FOVEAL_OPERAND_ARRAY = 2,
   /* Plain numbers. An integer takes the type of the call's first tensor of numbers, and a float
-   * that of its first tensor of floats. Without one, they are int64 and float32. */
+   * that of its first tensor of floats. Without one, they are int64 and float32. An index,
+   * and an integer that is handed on to a subgraph, are always int64. */
   FOVEAL_OPERAND_BOOL = 3,
   FOVEAL_OPERAND_INTEGER = 4,
   FOVEAL_OPERAND_FLOAT = 5

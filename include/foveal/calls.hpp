@@ -77,17 +77,20 @@ struct Attribute : foveal_attribute {
     kind = choice != nullptr ? FOVEAL_ATTRIBUTE_TEXT : FOVEAL_ATTRIBUTE_NONE;
     text = choice;
   }
-  Attribute(const char* key, const std::vector<int64_t>& list)
+  Attribute(const char* key, std::span<const int64_t> list)
       : foveal_attribute{key, FOVEAL_ATTRIBUTE_INTEGERS} {
     integers = list.data();
     count = list.size();
   }
-  template <std::floating_point T>
-  Attribute(const char* key, const std::vector<T>& list)
+  Attribute(const char* key, std::span<const double> list)
       : foveal_attribute{key, FOVEAL_ATTRIBUTE_FLOATS} {
     numbers = list.data();
     count = list.size();
   }
+  Attribute(const char* key, std::initializer_list<int64_t> list)
+      : Attribute(key, std::span(list)) {}
+  template <std::same_as<double> T>
+  Attribute(const char* key, std::initializer_list<T> list) : Attribute(key, std::span(list)) {}
   template <std::same_as<Operator> Function>
   Attribute(const char* key, const Function& body)
       : foveal_attribute{key, FOVEAL_ATTRIBUTE_SUBGRAPH} {
@@ -131,6 +134,19 @@ inline void check_traced(foveal_status status) {
     std::rethrow_exception(std::exchange(thrown_in_trace, nullptr));
   }
   check(status);
+}
+
+// For the named functions.
+
+inline std::vector<Operand> joined(std::vector<Operand> first, List<Operand> rest) {
+  first.insert(first.end(), rest.begin(), rest.end());
+  return first;
+}
+inline CallOptions options_of(List<Operand> out, Accumulation accumulate) {
+  return {out, accumulate};
+}
+inline CallOptions options_of(const Operand& out, Accumulation accumulate) {
+  return {std::span(&out, out.kind != FOVEAL_OPERAND_NONE ? 1 : 0), accumulate};
 }
 
 }  // namespace detail

@@ -31,8 +31,7 @@ class Builder:
 
         `example` is a shape that it may have, for a graph that takes only special extents.
         """
-        extents = [-1 if extent is None else extent for extent in shape]
-        return self._graph.input(name, dtype, extents, example)
+        return self._graph.input(name, dtype, shape, example)
 
     def constant(
         self,
@@ -54,8 +53,15 @@ class Builder:
         chosen = TableOperator(operator) if isinstance(operator, str) else as_operator(operator)
         return chosen._add_to(self._graph, *inputs, **attributes)
 
-    def output(self, name: str, symbol: Symbol) -> None:
-        self._graph.output(name, symbol)
+    def output(
+        self,
+        name: str,
+        symbol: Symbol,
+        dtype: Any = None,
+        shape: Sequence[int | str | None] | None = None,
+    ) -> None:
+        """`dtype` and `shape` together declare what is not certain of the symbol."""
+        self._graph.output(name, symbol, dtype, shape)
 
     def finish(self) -> None:
         """Edits are refused from here on. The methods below are for a finished graph."""

@@ -34,6 +34,17 @@ Symbol add_constant(GraphBuilder& graph, const foveal_operand& operand, const st
   return graph.constant(std::get<Tensor>(given), name);
 }
 
+std::vector<Dimension> dimensions_of(const char* port, const Shape& shape,
+                                     const char* const* names) {
+  std::vector<Dimension> dimensions;
+  for (const int64_t extent : shape) {
+    require(extent >= -1, "the shape of '{}': expected an extent or -1, got {}", port, extent);
+    const bool has_name = extent < 0 && names != nullptr;
+    dimensions.push_back({extent, has_name ? text_or(names[dimensions.size()]) : ""});
+  }
+  return dimensions;
+}
+
 std::span<const Node> nodes_of(const foveal_builder* builder) {
   if (builder == nullptr || !builder->graph->is_finished()) return {};
   return builder->graph->module().graph.nodes;
@@ -54,13 +65,8 @@ foveal_status foveal_builder_input(foveal_builder* builder, const char* name, fo
                                    const foveal_input_options* options, foveal_value** symbol) {
   return give_symbol(builder, symbol, [&](GraphBuilder& graph) {
     const foveal_input_options given = read_options(options);
-    Port port{no_symbol, not_null(name, "name"), checked_dtype(dtype), std::vector<Dimension>()};
-    for (size_t axis = 0; const int64_t extent : shape_of(shape, rank)) {
-      require(extent >= -1, "input '{}': expected an extent or -1, got {}", name, extent);
-      const bool has_name = extent < 0 && given.extent_names != nullptr;
-      port.shape->push_back({extent, has_name ? text_or(given.extent_names[axis]) : ""});
-      ++axis;
-    }
+    const Port port{no_symbol, not_null(name, "name"), checked_dtype(dtype),
+                    dimensions_of(name, shape_of(shape, rank), given.extent_names)};
     if (given.example == nullptr) return graph.input(port, std::nullopt);
     return graph.input(port, shape_of(given.example, rank));
   });
@@ -84,10 +90,17 @@ foveal_status foveal_builder_constant(foveal_builder* builder, const foveal_oper
 }
 
 foveal_status foveal_builder_output(foveal_builder* builder, const char* name,
-                                    const foveal_value* symbol) {
+                                    const foveal_value* symbol,
+                                    const foveal_output_options* options) {
   return guarded([&] {
     GraphBuilder& graph = graph_in(builder);
-    graph.output(not_null(name, "name"), symbol_in(graph, symbol));
+    const foveal_output_options given = read_options(options);
+    Port port{symbol_in(graph, symbol), not_null(name, "name")};
+    if (given.dtype != FOVEAL_UNKNOWN_DTYPE) {
+      port.dtype = checked_dtype(given.dtype);
+      port.shape = dimensions_of(name, shape_of(given.shape, given.rank), given.extent_names);
+    }
+    graph.output(port);
   });
 }
 

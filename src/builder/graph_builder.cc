@@ -15,6 +15,25 @@ std::span<const Symbol> arguments_of(const library::Entry& entry, std::span<cons
   return inputs.subspan(std::min(inputs.size(), entry.inputs.size() - 1));
 }
 
+Port declared_as(const Port& known, const Port& declared) {
+  const auto check = [&](bool agrees) {
+    require(agrees, "output '{}' is declared as {}, but is {}", declared.name, declared, known);
+  };
+  Port port = known;
+  port.name = declared.name;
+  if (!port.dtype) port.dtype = declared.dtype;
+  check(!declared.dtype || declared.dtype == port.dtype);
+  if (!declared.shape) return port;
+  if (!port.shape) port.shape = declared.shape;
+  check(port.shape->size() == declared.shape->size());
+  for (size_t axis = 0; const Dimension& given : *declared.shape) {
+    Dimension& dimension = (*port.shape)[axis++];
+    if (dimension.extent < 0) dimension = given;
+    check(given.extent < 0 || given.extent == dimension.extent);
+  }
+  return port;
+}
+
 }  // namespace
 
 GraphBuilder::GraphBuilder(std::string name, Probes::Shapes shapes)
@@ -170,15 +189,17 @@ std::shared_ptr<const Graph> GraphBuilder::subgraph(const Operation& body,
   return subgraphs_.emplace_back(graph);
 }
 
-void GraphBuilder::output(const std::string& name, Symbol symbol) {
+void GraphBuilder::output(const Port& port) {
+  const std::string& name = port.name;
+  const Symbol symbol = port.symbol;
   check_outermost("an output");
   check_visible(symbol);
   require(!name.empty(), "an output needs a name");
   require(std::ranges::find(graph_->outputs, name, &Port::name) == graph_->outputs.end(),
           "there is an output named '{}' already", name);
   if (name != module_.symbol_names[symbol]) check_free(name);
+  graph_->outputs.push_back(declared_as(port_of(symbol), port));
   names_.insert(name);
-  graph_->outputs.emplace_back(port_of(symbol)).name = name;
 }
 
 void GraphBuilder::atomically(FunctionRef<void()> steps) {

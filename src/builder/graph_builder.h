@@ -34,7 +34,8 @@ class GraphBuilder : public std::enable_shared_from_this<GraphBuilder> {
                           std::span<const Setting> settings, const std::string& name = {});
   /// `inputs` as the symbols that `entry` would read; or a function, if that is null.
   std::vector<Symbol> symbols_for(const library::Entry* entry, std::span<const Input> inputs);
-  void output(const std::string& name, Symbol symbol);
+  /// A type and shape that `port` declares fill in what is not certain.
+  void output(const Port& port);
   /// Makes several steps one.
   void atomically(FunctionRef<void()> steps);
 

@@ -14,6 +14,11 @@ bool NumberTypes::is_position(size_t input) const {
   return std::ranges::find(names, entry_->inputs[input].name) != names.end();
 }
 
+bool NumberTypes::hands_on_inputs() const {
+  return entry_ != nullptr && std::ranges::count(entry_->parameters, library::Kind::graph,
+                                                 &library::Parameter::kind) > 0;
+}
+
 void NumberTypes::see(size_t input, DType dtype) {
   if (!first_float_ && is_float(dtype)) first_float_ = dtype;
   if (!first_number_ && (is_float(dtype) || (is_integer(dtype) && !is_position(input)))) {
@@ -24,7 +29,7 @@ void NumberTypes::see(size_t input, DType dtype) {
 DType NumberTypes::of(size_t input, const Number& number) const {
   if (std::holds_alternative<bool>(number)) return DType::boolean;
   if (std::holds_alternative<double>(number)) return first_float_.value_or(DType::f32);
-  if (is_position(input)) return DType::i64;
+  if (is_position(input) || hands_on_inputs()) return DType::i64;
   return first_number_.value_or(has_fraction_ ? DType::f32 : DType::i64);
 }
 

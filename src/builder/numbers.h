@@ -12,7 +12,8 @@ using Number = std::variant<bool, int64_t, double>;
 
 /// Chooses the element types of the plain numbers among an operation's inputs. An integer follows
 /// the first tensor of numbers, and a fraction the first tensor of floats. Without one they are
-/// int64 and float32. Inputs that hold positions or counts neither lead nor follow.
+/// int64 and float32. Inputs that hold positions or counts neither lead nor follow, and an
+/// integer that is handed on to a subgraph, as a loop's counter is, follows nothing.
 class NumberTypes {
  public:
   /// `entry` is null for the inputs of a function, and for its results.
@@ -25,6 +26,7 @@ class NumberTypes {
 
  private:
   bool is_position(size_t input) const;
+  bool hands_on_inputs() const;
 
   const library::Entry* entry_;
   std::optional<DType> first_number_;

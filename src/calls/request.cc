@@ -138,7 +138,7 @@ std::shared_ptr<GraphBuilder> graph_of(const Request& request) {
     }
   }
   for (int index = 0; const Symbol symbol : builder->add(operation, inputs, request.settings)) {
-    builder->output(fmt::format("output {}", index++), symbol);
+    builder->output({symbol, fmt::format("output {}", index++)});
   }
   builder->finish();
   return builder;

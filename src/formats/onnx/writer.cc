@@ -15,8 +15,18 @@ namespace {
 
 using Message = protozero::pbf_writer;
 
-constexpr int ir_version = 10;
-constexpr int standard_opset = 21;
+struct Versions {
+  int ir;
+  int opset;
+};
+
+/// The earliest that will do for a file with that element type, which the most tools can open.
+Versions versions_for(DType newest) {
+  if (newest >= DType::f6e2m3) return {14, 28};
+  if (newest >= DType::u2) return {13, 25};
+  if (newest >= DType::f8e8m0) return {12, 24};
+  return newest >= DType::f4e2m1 ? Versions{11, 23} : Versions{10, 21};
+}
 
 // The fields of onnx.proto that are written.
 namespace model {
@@ -87,7 +97,7 @@ void write_type(Message message, Port port) {
     return write_type({sequence, type::element}, port);
   }
   Message array(message, type::tensor);
-  array.add_int32(type::element, port.dtype ? static_cast<int32_t>(*port.dtype) : 0);
+  array.add_int32(type::element, static_cast<int32_t>(port.dtype.value()));
   if (!port.shape) return;
   // protozero drops a nested message that stays empty, and these mean something when they are.
   std::string shape;
@@ -105,7 +115,7 @@ void write_type(Message message, Port port) {
 
 void write_port(Message message, const Port& port) {
   message.add_string(value::name, port.name);
-  write_type({message, value::type}, port);
+  if (port.dtype) write_type({message, value::type}, port);
 }
 
 bool fits_float(double number) {
@@ -123,8 +133,10 @@ Attribute storable(const Attribute& given) {
 
 class GraphWriter {
  public:
-  explicit GraphWriter(const Module& module)
-      : names_(module.symbol_names), taken_(names_.begin(), names_.end()) {
+  GraphWriter(const Module& module, int standard_opset)
+      : names_(module.symbol_names),
+        taken_(names_.begin(), names_.end()),
+        opsets_{{"", standard_opset}, {library::domain, library::version}} {
     for (const Port& port : module.graph.outputs) taken_.insert(port.name);
   }
 
@@ -208,21 +220,30 @@ class GraphWriter {
 
   const std::vector<std::string>& names_;
   std::unordered_set<std::string> taken_;
-  std::map<std::string_view, int> opsets_{{"", standard_opset},
-                                          {library::domain, library::version}};
+  std::map<std::string_view, int> opsets_;
 };
 
-int64_t constant_bytes(const Graph& source) {
-  int64_t bytes = 0;
-  for (const auto& [symbol, value] : source.constants) bytes += value.bytes();
-  for (const Node& each : source.nodes) {
-    for (const auto& [name, given] : each.attributes) {
-      const auto* body = std::get_if<std::shared_ptr<const Graph>>(&given);
-      if (body != nullptr) bytes += constant_bytes(**body);
+/// What a graph and its subgraphs hold.
+struct Survey {
+  void add(const Graph& source) {
+    for (const auto& [symbol, value] : source.constants) {
+      constant_bytes += value.bytes();
+      newest_dtype = std::max(newest_dtype, value.dtype());
+    }
+    for (const std::vector<Port>* ports : {&source.inputs, &source.outputs}) {
+      for (const Port& port : *ports)
+        newest_dtype = std::max(newest_dtype, port.dtype.value_or(DType::f32));
+    }
+    for (const Node& each : source.nodes) {
+      for (const auto& [name, given] : each.attributes) {
+        if (const auto* body = std::get_if<std::shared_ptr<const Graph>>(&given)) add(**body);
+      }
     }
   }
-  return bytes;
-}
+
+  int64_t constant_bytes = 0;
+  DType newest_dtype = DType::f32;
+};
 
 void check_size(int64_t bytes) {
   if (bytes <= limits::onnx_file_bytes) return;
@@ -233,12 +254,20 @@ void check_size(int64_t bytes) {
 }  // namespace
 
 void write_onnx(const Module& module, const std::string& path) {
-  check_size(constant_bytes(module.graph));
+  for (const Port& port : module.graph.outputs) {
+    require(port.dtype && port.shape,
+            "output '{}': its type or rank depends on data, so declare them to save the graph",
+            port.name);
+  }
+  Survey survey;
+  survey.add(module.graph);
+  check_size(survey.constant_bytes);
+  const Versions versions = versions_for(survey.newest_dtype);
   std::string bytes;
   Message message(bytes);
-  message.add_int64(model::ir_version, ir_version);
+  message.add_int64(model::ir_version, versions.ir);
   message.add_string(model::producer_name, "foveal");
-  GraphWriter writer(module);
+  GraphWriter writer(module, versions.opset);
   writer.write({message, model::graph}, module.graph, module.name, true);
   for (const auto& [domain, version] : writer.opsets()) {
     Message import(message, model::opset_import);
