@@ -23,7 +23,7 @@ build: build/release/build.ninja ## Build the library, the command and the Pytho
 	cmake --build --preset release
 
 demo: build ## Classify a photo with a pretrained ResNet-18
-	@$(VENV)/bin/python -m tools.demo
+	@$(WITH_FOVEAL) $(VENV)/bin/python -m tools.demo
 
 test: build $(VENV)/test.installed $(EARLIER_ONNX)/installed ## Run the C++ and Python tests; ARGS go to pytest
 	ctest --preset release

@@ -1,10 +1,6 @@
-"""Four ImageNet classifiers, written out as ONNX graphs without PyTorch.
-
-The ResNets name their weights as timm and torchvision do, so they take those checkpoints.
-"""
+"""Four ImageNet classifiers, written out as plain ONNX graphs that any runtime reads."""
 
 import math
-from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,10 +9,8 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-# Gives the tensor of this name and shape.
-Weights = Callable[[str, tuple[int, ...]], NDArray[np.float32]]
-
-CLASSES = 1000
+from tools import resnet
+from tools.resnet import CLASSES, NORM_PARTS, Weights
 
 
 def random_weights(seed: int) -> Weights:
@@ -75,12 +69,14 @@ class Network:
         return y
 
     def norm(self, x: str, name: str) -> str:
-        parts = ("weight", "bias", "running_mean", "running_var")
-        statistics = [self.weight(f"{name}.{part}", self.channels[x]) for part in parts]
+        statistics = [self.weight(f"{name}.{part}", self.channels[x]) for part in NORM_PARTS]
         return self.node("BatchNormalization", x, *statistics)
 
     def relu(self, x: str) -> str:
         return self.node("Relu", x)
+
+    def add(self, a: str, b: str) -> str:
+        return self.node("Add", a, b)
 
     def relu6(self, x: str) -> str:
         bounds = [self.constant(f"{x}.{end}", np.array(end, np.float32)) for end in (0, 6)]
@@ -91,8 +87,9 @@ class Network:
         self.channels[y] = sum(self.channels[part] for part in parts)
         return y
 
-    def max_pool(self, x: str, **attributes: Any) -> str:
-        return self.node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], **attributes)
+    def max_pool(self, x: str, padding: int, **attributes: Any) -> str:
+        window = {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [padding] * 4}
+        return self.node("MaxPool", x, **window, **attributes)
 
     def average(self, x: str) -> str:
         return self.node("Flatten", self.node("GlobalAveragePool", x))
@@ -111,44 +108,16 @@ class Network:
         return helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)])
 
 
-def _residual_block(net: Network, x: str, name: str, layers: Sequence[tuple[int, int, int]]) -> str:
-    """Each layer is a convolution's (width, size, stride)."""
-    y = x
-    for index, layer in enumerate(layers, 1):
-        y = net.conv(y if index == 1 else net.relu(y), f"{name}.conv{index}", *layer)
-        y = net.norm(y, f"{name}.bn{index}")
-    if net.channels[x] != net.channels[y]:
-        stride = math.prod(layer[2] for layer in layers)
-        x = net.conv(x, f"{name}.downsample.0", net.channels[y], 1, stride)
-        x = net.norm(x, f"{name}.downsample.1")
-    return net.relu(net.node("Add", y, x))
-
-
-def _resnet(
-    weights: Weights, name: str, depths: Sequence[int], bottleneck: bool
-) -> onnx.ModelProto:
-    net = Network(weights)
-    x = net.relu(net.norm(net.conv(net.INPUT, "conv1", 64, 7, 2), "bn1"))
-    x = net.max_pool(x, pads=[1] * 4)
-    for stage, depth in enumerate(depths):
-        width = 64 << stage
-        for block in range(depth):
-            stride = 2 if stage > 0 and block == 0 else 1
-            if bottleneck:
-                layers = [(width, 1, 1), (width, 3, stride), (4 * width, 1, 1)]
-            else:
-                layers = [(width, 3, stride), (width, 3, 1)]
-            x = _residual_block(net, x, f"layer{stage + 1}.{block}", layers)
-    net.classify(net.average(x), "fc")
-    return net.finish(name)
-
-
 def resnet18(weights: Weights) -> onnx.ModelProto:
-    return _resnet(weights, "resnet18", (2, 2, 2, 2), bottleneck=False)
+    net = Network(weights)
+    resnet.resnet18(net, net.INPUT)
+    return net.finish("resnet18")
 
 
 def resnet50(weights: Weights) -> onnx.ModelProto:
-    return _resnet(weights, "resnet50", (3, 4, 6, 3), bottleneck=True)
+    net = Network(weights)
+    resnet.resnet50(net, net.INPUT)
+    return net.finish("resnet50")
 
 
 def mobilenet_v2(weights: Weights) -> onnx.ModelProto:
@@ -164,7 +133,7 @@ def mobilenet_v2(weights: Weights) -> onnx.ModelProto:
         y = net.relu6(layer(x, f"{name}.expand", hidden)) if expansion > 1 else x
         y = net.relu6(layer(y, f"{name}.depthwise", hidden, 3, stride, groups=hidden))
         y = layer(y, f"{name}.project", width)
-        return net.node("Add", x, y) if net.channels[x] == width else y
+        return net.add(x, y) if net.channels[x] == width else y
 
     x = inverted_residual(net.relu6(layer(net.INPUT, "stem", 32, 3, 2)), "first", 1, 16, 1)
     stages = ((24, 2, 2), (32, 3, 2), (64, 4, 2), (96, 3, 1), (160, 3, 2), (320, 1, 1))
@@ -183,7 +152,7 @@ def squeezenet(weights: Weights) -> onnx.ModelProto:
 
     x = layer(net.INPUT, "stem", 64, 3, 2)
     for stage, widths in enumerate(((16, 16), (32, 32), (48, 48, 64, 64))):
-        x = net.max_pool(x, ceil_mode=1)
+        x = net.max_pool(x, 0, ceil_mode=1)
         for block, width in enumerate(widths):
             name = f"fire{stage}.{block}"
             x = layer(x, f"{name}.squeeze", width)

@@ -1,4 +1,4 @@
-"""Classifies a photo with a pretrained ResNet-18, which the first run downloads."""
+"""Classifies a photo with a ResNet-18 that the first run builds from downloaded weights."""
 
 import argparse
 import json
@@ -7,11 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import onnx
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
 
-from tools import classifiers, photos
+from tools import photos, resnet
 from tools.files import atomic
 
 WEIGHTS_REPOSITORY = "timm/resnet18.a1_in1k"
@@ -35,8 +34,8 @@ def prepare(folder: Path) -> tuple[Path, Path]:
     model, labels = folder / "resnet18.onnx", folder / "labels.txt"
     if not model.exists():
         tensors = load_file(download(WEIGHTS_REPOSITORY, "model.safetensors"))
-        with atomic(model) as path:
-            onnx.save(classifiers.resnet18(lambda name, _shape: tensors[name]), path)
+        folder.mkdir(parents=True, exist_ok=True)
+        resnet.build_resnet18(lambda name, _shape: tensors[name]).save(model)
     if not labels.exists():
         names = json.loads(download(LABELS_REPOSITORY, "config.json").read_bytes())["id2label"]
         with atomic(labels) as path:

@@ -9,7 +9,7 @@ import onnx
 import pytest
 
 import foveal
-from tools import classifiers, photos
+from tools import classifiers, photos, resnet
 from tools.accuracy import TOLERANCE, relative_l2
 from tools.reference import open_session, run_session
 
@@ -60,3 +60,13 @@ def test_agrees_with_onnx_runtime(classifier, target):
     actual = np.frombuffer(output, np.float32).reshape(-1, classifiers.CLASSES)
     for logits, row in zip(actual, ROWS, strict=True):
         assert relative_l2(logits, expected[row]) <= TOLERANCE
+
+
+@pytest.mark.parametrize("classifier", [classifiers.resnet18], indirect=True)
+def test_the_built_resnet_agrees_with_onnx_runtime_in_as_many_steps(classifier, tmp_path):
+    folder, expected = classifier
+    resnet.build_resnet18(classifiers.random_weights(seed=0)).save(tmp_path / "built.onnx")
+    feed = {"image": np.load(folder / "images.npy")}
+    built, plain = foveal.load(tmp_path / "built.onnx"), foveal.load(folder / "model.onnx")
+    assert relative_l2(built.run(feed)["logits"], expected) <= TOLERANCE
+    assert len(built.profile(feed, runs=1)["steps"]) <= len(plain.profile(feed, runs=1)["steps"])

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tools import demo, photos
-from tools.reference import open_session, run_session
+from tools import demo
 
 ROOT = Path(__file__).parents[2]
 CATS = ("tabby", "tiger cat", "Egyptian cat")
@@ -28,13 +27,6 @@ def run_offline(folder, tmp_path):
     env = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
     command = [sys.executable, "-m", "tools.demo", "--folder", folder]
     return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
-
-
-def test_onnx_runtime_sees_a_cat_with_the_converted_weights(folder):
-    model, labels = demo.prepare(folder)
-    feed = {"image": photos.photo_batch([photos.CAT], (224, 224))}
-    best = run_session(open_session(model), feed)["logits"].argmax()
-    assert labels.read_text().splitlines()[best].startswith(CATS)
 
 
 def test_a_second_run_sees_a_cat_without_the_hub(folder, tmp_path):
