@@ -13,7 +13,7 @@ from bench.engines import TITLES
 from bench.measures import Heat
 from bench.results import DEFAULT_PATH, Results
 
-MEASURES = ("latency", "startup", "cached", "avx2", "idle", "shapes", "size", "operators")
+MEASURES = ("latency", "startup", "cached", "avx2", "idle", "shapes", "size", "calls", "operators")
 
 
 def positive(text: str) -> int:
@@ -81,6 +81,11 @@ def measure(args: argparse.Namespace) -> Results:
             shapes.measure(results, max(args.threads))
         if "size" in wanted:
             measures.library_size(results, args.library)
+        if "calls" in wanted:
+            from bench import calls  # It imports Foveal, which a race of the peers does not need.
+
+            calls.call_costs(results, args.library.parent / "bench" / "call_cost")
+            calls.fused_lead(results, args.threads)
         if "operators" in wanted:
             # Last, and only now: this loads PyTorch and its threads into the process.
             from bench.operators.measure import race_operators

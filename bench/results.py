@@ -22,6 +22,8 @@ class Measure(StrEnum):
     NEW_SHAPE_TIME = auto()  # Seconds more than the next run.
     SHAPES_MEMORY = auto()  # Bytes more than the largest shape alone.
     LIBRARY_SIZE = auto()  # Bytes.
+    CALL_COST = auto()  # Seconds.
+    FUSED_LEAD = auto()  # NumPy's time over Foveal's.
     SMALL_OPERATOR = auto()  # Seconds; the model is an operator.
     LARGE_OPERATOR = auto()  # Likewise.
 

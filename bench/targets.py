@@ -164,3 +164,17 @@ def judge(results: Results) -> Iterator[Verdict]:
     for size in _own_figures(results, Measure.LIBRARY_SIZE).values():
         assert size is not None
         yield Verdict("Stripped library", "≤ 8 MB", f"{size / 1e6:.1f} MB", size <= 8e6)
+    yield from _judge_calls(results)
+
+
+def _judge_calls(results: Results) -> Iterator[Verdict]:
+    most_microseconds = {"C++": 1, "Python": 3}
+    for language, seconds in _own_figures(results, Measure.CALL_COST).items():
+        assert seconds is not None
+        most, found = most_microseconds[language], seconds * 1e6
+        target = f"Cached call on tiny tensors from {language}"
+        yield Verdict(target, f"≤ {most} µs", f"{found:.2f} µs", found <= most)
+    for reading in results.select(Measure.FUSED_LEAD):
+        assert reading.value is not None
+        target = f"Five fused pointwise operators against NumPy, {threads_text(reading.threads)}"
+        yield Verdict(target, "≥ 4.00x", f"{reading.value:.2f}x", reading.value >= 4)
