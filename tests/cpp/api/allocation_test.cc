@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 
+#include "foveal/calls.hpp"
 #include "tiny_model.h"
 
 namespace {
@@ -79,6 +80,15 @@ TEST(Allocation, NoneInAWarmRunIntoTheCallersOutputs) {
     for (int i = 0; i < 10; ++i) EXPECT_EQ(allocations_in(run), 0) << threads << " threads";
     for (const float score : scores) EXPECT_NEAR(score, 0.1, 1e-5);
   }
+}
+
+TEST(Allocation, NoneInAPlanWithTheCallersOutputsAndWorkspace) {
+  const Value x = Value::zeros(FOVEAL_FLOAT32, {64, 64});
+  const Plan plan = Operator("matmul").plan({x, x}, {}, {.in_place = true});
+  std::vector<std::byte> workspace(plan.workspace_bytes());
+  const auto execute = [&] { plan.execute({x, x}, {x}, workspace); };
+  execute();  // It may start a thread.
+  EXPECT_EQ(allocations_in([&] { execute(); }), 0);
 }
 
 }  // namespace
