@@ -2844,6 +2844,63 @@ inline std::vector<Value> ssd_negative_loss(Input loss, Input labels,
       detail::options_of(given.out, given.accumulate));
 }
 
+struct ToChannelBlocksOptions {
+  const char* layout = {};
+  std::optional<int64_t> block = {};
+  Operand out = {};
+  Accumulation accumulate = {1, 0};
+};
+/// [N, C1, H, W, C0], with C1 = ceil(C / C0) and zeros after the last channel. C0 is `block`: by
+/// default 16, or 32 for 8-bit types. First layers take 4.
+inline Value to_channel_blocks(Input x, const ToChannelBlocksOptions& given = {}) {
+  static const Operator op("to_channel_blocks");
+  return op.call_one({x}, {{"layout", given.layout}, {"block", given.block}},
+      detail::options_of(given.out, given.accumulate));
+}
+
+struct FromChannelBlocksOptions {
+  std::optional<int64_t> channels = {};
+  const char* layout = {};
+  Operand out = {};
+  Accumulation accumulate = {1, 0};
+};
+/// Undoes `to_channel_blocks`.
+inline Value from_channel_blocks(Input blocks, const FromChannelBlocksOptions& given = {}) {
+  static const Operator op("from_channel_blocks");
+  return op.call_one({blocks}, {{"channels", given.channels}, {"layout", given.layout}},
+      detail::options_of(given.out, given.accumulate));
+}
+
+struct ToWeightTilesOptions {
+  const char* layout = {};
+  std::optional<int64_t> block = {};
+  std::optional<int64_t> groups = {};
+  Operand out = {};
+  Accumulation accumulate = {1, 0};
+};
+/// K filters as [C1 * H * W, ceil(K / 16), 16, C0], with C0 and C1 as in `to_channel_blocks`. The
+/// fewest groups that fill whole tiles share one block-diagonal bank, and banks follow each other
+/// along the first axis.
+inline Value to_weight_tiles(Input x, const ToWeightTilesOptions& given = {}) {
+  static const Operator op("to_weight_tiles");
+  return op.call_one({x}, {{"layout", given.layout}, {"block", given.block},
+      {"groups", given.groups}}, detail::options_of(given.out, given.accumulate));
+}
+
+struct FromWeightTilesOptions {
+  Values<int64_t> shape = {};
+  const char* layout = {};
+  std::optional<int64_t> groups = {};
+  Operand out = {};
+  Accumulation accumulate = {1, 0};
+};
+/// Undoes `to_weight_tiles`, for weights of that shape.
+inline Value from_weight_tiles(Input tiles, const FromWeightTilesOptions& given = {}) {
+  static const Operator op("from_weight_tiles");
+  return op.call_one({tiles}, {{"shape", given.shape}, {"layout", given.layout},
+      {"groups", given.groups}}, detail::options_of(given.out, given.accumulate));
+}
+
 }  // namespace ops
 }  // namespace v1
 }  // namespace foveal

@@ -992,3 +992,22 @@ def l2_loss(x: Any, /, *, out: Any = ..., accumulate: _Factors | None = ...,
 def ssd_negative_loss(loss: Any, labels: Any, /, *, background: float = ..., minuend: float = ...,
     out: Any = ..., accumulate: _Factors | None = ..., name: str | None = ...) -> Any:
     """A mask of 1 where the label is above the background's, and loss * (minuend - mask)."""
+
+def to_channel_blocks(x: Any, /, *, layout: str = ..., block: int | None = ..., out: Any = ...,
+    accumulate: _Factors | None = ..., name: str | None = ...) -> Any:
+    """[N, C1, H, W, C0], with C1 = ceil(C / C0) and zeros after the last channel. C0 is `block`: by
+    default 16, or 32 for 8-bit types. First layers take 4."""
+
+def from_channel_blocks(blocks: Any, /, *, channels: int, layout: str = ..., out: Any = ...,
+    accumulate: _Factors | None = ..., name: str | None = ...) -> Any:
+    """Undoes `to_channel_blocks`."""
+
+def to_weight_tiles(x: Any, /, *, layout: str = ..., block: int | None = ..., groups: int = ...,
+    out: Any = ..., accumulate: _Factors | None = ..., name: str | None = ...) -> Any:
+    """K filters as [C1 * H * W, ceil(K / 16), 16, C0], with C0 and C1 as in `to_channel_blocks`.
+    The fewest groups that fill whole tiles share one block-diagonal bank, and banks follow each
+    other along the first axis."""
+
+def from_weight_tiles(tiles: Any, /, *, shape: _Integers, layout: str = ..., groups: int = ...,
+    out: Any = ..., accumulate: _Factors | None = ..., name: str | None = ...) -> Any:
+    """Undoes `to_weight_tiles`, for weights of that shape."""
