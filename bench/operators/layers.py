@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 import torchvision
+from torch import Tensor
 from torch.nn import functional
 
 from bench.operators.inputs import (
@@ -28,8 +29,6 @@ from bench.operators.inputs import (
     uniform,
 )
 from bench.operators.race import Race
-
-Tensor = torch.Tensor
 
 WEIGHTS = normal(square, lambda side: side**-0.5)
 POOL = {"size": 3, "stride": 2}
@@ -133,7 +132,7 @@ def peaks(x: Array) -> Array:
 
 def spectrogram(samples: Tensor) -> Tensor:
     size = math.isqrt(len(samples))
-    return torch.fft.rfft(samples.T.unfold(1, size, size // 2) * torch.hann_window(size)).abs()  # type: ignore[no-any-return]
+    return torch.fft.rfft(samples.T.unfold(1, size, size // 2) * torch.hann_window(size)).abs()
 
 
 @functools.cache

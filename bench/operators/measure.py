@@ -1,14 +1,15 @@
 """Runs the races, small and large."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import torch
 from threadpoolctl import threadpool_limits
 
 import foveal
 from bench.operators import arrays, layers, pointwise
-from bench.operators.race import Race, best_times
+from bench.operators.race import Race, median_time
 from bench.results import Measure, Reading, Results
 
 RACES = pointwise.RACES | arrays.RACES | layers.RACES
@@ -23,26 +24,27 @@ SIZES = {Measure.SMALL_OPERATOR: (8, 0.001), Measure.LARGE_OPERATOR: (1024, 0.00
 ROUNDS = 3
 
 
-def readings(name: str, race: Race, measure: Measure, counts: Sequence[int]) -> Iterator[Reading]:
-    side, seconds = SIZES[measure]
-    calls = race.engines(name, side)
-    problem = None
+def problem_of(race: Race, calls: dict[str, Callable[[], Any]]) -> str | None:
     try:
         ours, *others = (call() for call in calls.values())
-        for theirs in others:
-            problem = problem or race.disagreement(ours, theirs)
     except foveal.Error as error:
-        problem = str(error)
-    if problem:
-        del calls["foveal"]
+        return str(error)
+    return next(filter(None, (race.disagreement(ours, theirs) for theirs in others)), None)
+
+
+def turns(name: str, measure: Measure, counts: Sequence[int]) -> Iterator[Reading]:
+    side, seconds = SIZES[measure]
+    calls = RACES[name].engines(name, side)
+    problem = problem_of(RACES[name], calls)
     for threads in counts:
         foveal.set_threads(threads)
         torch.set_num_threads(threads)
         with threadpool_limits(threads, "blas"):
-            for engine, value in best_times(calls, seconds, ROUNDS).items():
-                yield Reading(measure, name, engine, threads, value)
-        if problem:
-            yield Reading(measure, name, "foveal", threads, problem=problem)
+            for engine, call in calls.items():
+                if engine == "foveal" and problem:
+                    yield Reading(measure, name, engine, threads, problem=problem)
+                else:
+                    yield Reading(measure, name, engine, threads, median_time(call, seconds))
 
 
 def race_operators(results: Results, chosen: Sequence[str], counts: Sequence[int]) -> None:
@@ -52,7 +54,18 @@ def race_operators(results: Results, chosen: Sequence[str], counts: Sequence[int
         raise SystemExit(f"there is no race for: {', '.join(sorted(missing))}")
     results.untimed_operators = len(set(numeric) - set(names))
     print(f"operators: {len(names)}", file=sys.stderr)
+    # A round goes through all operators, so that a disturbance spoils only one turn of each.
+    rounds: list[list[Reading]] = []
     with torch.inference_mode():
-        for name in names:
-            results.readings += readings(name, RACES[name], Measure.SMALL_OPERATOR, [max(counts)])
-            results.readings += readings(name, RACES[name], Measure.LARGE_OPERATOR, counts)
+        for _ in range(ROUNDS):
+            rounds.append([])
+            for name in names:
+                for measure, threads in (
+                    (Measure.SMALL_OPERATOR, [max(counts)]),
+                    (Measure.LARGE_OPERATOR, counts),
+                ):
+                    rounds[-1] += turns(name, measure, threads)
+    # A failure, which has no value, outranks any time.
+    results.readings += (
+        min(same, key=lambda r: r.value or 0) for same in zip(*rounds, strict=True)
+    )

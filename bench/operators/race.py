@@ -58,14 +58,12 @@ def _listed(results: Any) -> Sequence[Any]:
     return results if isinstance(results, tuple | list) else [results]
 
 
-def _turn(call: Callable[[], Any], seconds: float) -> float:
-    """The median time of a call. Quick calls are timed in batches."""
+def median_time(call: Callable[[], Any], seconds: float) -> float:
+    """Over a turn of about `seconds`. Quick calls are timed in batches."""
     time.sleep(PAUSE_SECONDS)
     start = time.perf_counter()
     call()
     first = time.perf_counter() - start
-    if first > seconds:
-        return first
     batch = range(1 if first > 2e-4 else 10)
     times: list[float] = []
     while not times or time.perf_counter() - start < seconds:
@@ -74,13 +72,3 @@ def _turn(call: Callable[[], Any], seconds: float) -> float:
             call()
         times.append((time.perf_counter() - before) / len(batch))
     return statistics.median(times)
-
-
-def best_times(
-    calls: dict[str, Callable[[], Any]], seconds: float, rounds: int
-) -> dict[str, float]:
-    """Each engine's best turn."""
-    turns = [
-        {engine: _turn(call, seconds) for engine, call in calls.items()} for _ in range(rounds)
-    ]
-    return {engine: min(turn[engine] for turn in turns) for engine in calls}

@@ -55,7 +55,12 @@ std::string_view NodeContext::text(std::string_view name, std::string_view fallb
 }
 
 Dims NodeContext::dims(std::string_view name, const Dims& fallback) const {
-  return has(name) ? Dims(get<std::vector<int64_t>>(name)) : fallback;
+  if (!has(name)) return fallback;
+  const auto& values = get<std::vector<int64_t>>(name);
+  require(std::ssize(values) <= limits::rank,
+          "attribute '{}': {} values are past the limit of {} axes", name, values.size(),
+          limits::rank);
+  return Dims(values);
 }
 
 const Attribute* NodeContext::find(std::string_view name) const {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "ops/movement.h"
 #include "ops/checks.h"
 #include "ops/fetch.h"
+#include "ops/movement.h"
 
 namespace foveal::library {
 
@@ -49,7 +49,8 @@ Value Call::ranked(Value x, int index, int rank) const {
 }
 
 Value Call::scalar(Value x, int index) const {
-  require(x.size() == 1, "input '{}': expected one element, got shape {}", input_name(index), x.shape());
+  require(x.size() == 1, "input '{}': expected one element, got shape {}", input_name(index),
+          x.shape());
   return reshape(x, {});
 }
 
@@ -60,12 +61,14 @@ int64_t Call::integer_or_input(std::string_view name, int index) const {
 
 double Call::within(std::string_view name, double least, double most) const {
   const double value = number(name);
-  require(value >= least && value <= most, "attribute '{}': expected from {} to {}, got {}", name, least, most, value);
+  require(value >= least && value <= most, "attribute '{}': expected from {} to {}, got {}", name,
+          least, most, value);
   return value;
 }
 
 double Call::positive(std::string_view name) const {
-  require(number(name) > 0, "attribute '{}': expected a positive number, got {}", name, number(name));
+  require(number(name) > 0, "attribute '{}': expected a positive number, got {}", name,
+          number(name));
   return number(name);
 }
 
@@ -75,10 +78,6 @@ std::span<const int64_t> Call::all_integers(std::string_view name) const {
 
 std::span<const double> Call::all_numbers(std::string_view name) const {
   return has(name) ? get<std::vector<double>>(name) : std::span<const double>();
-}
-
-Dims Call::dims(std::string_view name, const Dims& fallback) const {
-  return concerning(name, [&] { return NodeContext::dims(name, fallback); });
 }
 
 Shape Call::shape(std::string_view name) const {

@@ -42,7 +42,6 @@ class Call : public NodeContext {
   /// The elements of a list; none if it is left out.
   std::span<const int64_t> all_integers(std::string_view name) const;
   std::span<const double> all_numbers(std::string_view name) const;
-  Dims dims(std::string_view name, const Dims& fallback = {}) const;
   /// Extents, of which none is negative.
   Shape shape(std::string_view name) const;
   const std::string& text(std::string_view name) const { return get<std::string>(name); }

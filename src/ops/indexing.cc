@@ -188,15 +188,29 @@ Value triangle(Value x, Value k, bool upper) {
   return select(is_kept, x, zeros(program, {x.dtype(), {}}));
 }
 
-Value reverse_sequence(Value x, Value lengths) {
-  require(x.rank() >= 2 && lengths.shape() == Shape{x.dim(1)},
-          "expected [time, batch, ...] and a length for each of the batch, got {} and {}",
-          x.shape(), lengths.shape());
-  const Value steps = positions(x.program(), x.dim(0), 0, 2);
-  const Value ends = cast(lengths, DType::i64);
-  const Value sources = checked(where(steps < ends, ends - 1 - steps, steps), x.dim(0));
-  const Value batch = iota(x.program(), x.dim(1));
-  return gather(merge_leading_axes(x), times(sources, x.dim(1)) + batch, 0);
+Value reverse_sequence(Value x, Value lengths, bool batch_first) {
+  require(x.rank() >= 2 && lengths.shape() == Shape{x.dim(batch_first ? 0 : 1)},
+          "expected sequences and a length for each of the batch, got {} and {}", x.shape(),
+          lengths.shape());
+  const int64_t steps = x.dim(batch_first ? 1 : 0);
+  const int64_t step_stride = batch_first ? 1 : x.dim(1);
+  const int64_t entry_stride = batch_first ? steps : 1;
+  const auto list_sources = [=](std::span<const Tensor> operands, std::span<const Tensor> results) {
+    int64_t* sources = results[0].elements<int64_t>().data();
+    for (int64_t first = 0; const int64_t length : operands[0].elements<int64_t>()) {
+      require(length >= 0 && length <= steps, "the lengths: {} is out of range for {} steps",
+              length, steps);
+      for (int64_t step = 0; step < steps; ++step) {
+        sources[first + step * step_stride] =
+            first + (step < length ? length - 1 - step : step) * step_stride;
+      }
+      first += entry_stride;
+    }
+  };
+  const Type type{DType::i64, x.shape().slice(0, 2)};
+  const Value sources =
+      host(x.program(), "reverse", list_sources, {{cast(lengths, DType::i64)}}, {type}).front();
+  return gather(merge_leading_axes(x), sources, 0);
 }
 
 Value segment_sum(Value x, Value ids, int64_t segments) {

@@ -5,7 +5,8 @@
 /// Operators that take indices. Negative ones count from the end; one out of range is an error.
 namespace foveal::ops {
 
-/// `indices` as int64. One outside [0, extent) fails the run, with a message that calls them `name`.
+/// `indices` as int64. One outside [0, extent) fails the run, with a message that calls them
+/// `name`.
 Value indices_below(Value indices, int64_t extent, std::string name);
 
 /// y[i] is x[i], with indices[i] in place of i's coordinate on `axis`.
@@ -25,10 +26,11 @@ Value scatter_runs(Value cache, Value update, Value starts, int64_t axis, bool c
 Value one_hot(Value indices, int64_t depth, int64_t axis, Value on, Value off);
 /// Zeroes what lies below, or above, the diagonal `k` of each matrix.
 Value triangle(Value x, Value k, bool upper);
-/// Reverses the first lengths[b] elements of each x[:, b].
-Value reverse_sequence(Value x, Value lengths);
+/// Reverses the first lengths[b] elements of each x[:, b], or x[b] if `batch_first`.
+Value reverse_sequence(Value x, Value lengths, bool batch_first);
 
-/// y[s] sums the slices of `x` whose id is s. The `ids` cover leading axes; negative ones are skipped.
+/// y[s] sums the slices of `x` whose id is s. The `ids` cover leading axes; negative ones are
+/// skipped.
 Value segment_sum(Value x, Value ids, int64_t segments);
 /// The `coordinates` [n, rank] in a tensor of `shape`, as row-major positions. If `in_order`, they
 /// must rise.

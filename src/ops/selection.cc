@@ -18,12 +18,16 @@ void list_unmarked(std::span<const Tensor> operands, std::span<const Tensor> res
   const uint8_t* marks = operands[0].elements<uint8_t>().data();
   int64_t* row = results[0].elements<int64_t>().data();
   const int64_t* end = row + results[0].size();
+  const int64_t length = shape[last];
   for (Dims line = Dims::filled(last, 0); row != end; advance(line, shape.slice(0, last))) {
-    // Each place is written and kept only if it counts, which needs no guess at the mark.
-    for (int64_t at = 0; at < shape[last] && row != end; ++at) {
-      for (int axis = 0; axis < last; ++axis) row[axis] = line[axis];
+    int64_t* const first = row;
+    // Each place is written, and kept only if it counts, which needs no guess at the mark.
+    for (int64_t at = 0; at < length && row != end; ++at) {
       row[last] = at;
-      row += *marks++ == 0 ? last + 1 : 0;
+      row += static_cast<int64_t>(*marks++ == 0) * (last + 1);
+    }
+    for (int axis = 0; axis < last; ++axis) {
+      for (int64_t* kept = first; kept != row; kept += last + 1) kept[axis] = line[axis];
     }
   }
 }

@@ -39,14 +39,18 @@ void tidy(std::string& text) {
 
 /// At most `most` bytes, and no part of a character.
 std::string_view shortened(std::string_view text, size_t most) {
-  while (most > 0 && most < text.size() && (static_cast<uint8_t>(text[most]) & 0xC0U) == 0x80U) --most;
+  while (most > 0 && most < text.size() && (static_cast<uint8_t>(text[most]) & 0xC0U) == 0x80U)
+    --most;
   return text.substr(0, most);
 }
 
 class GramSearch {
  public:
   GramSearch(Strings words, int64_t size, int64_t most_skipped, bool shorter_too)
-      : words_(std::move(words)), size_(size), most_skipped_(most_skipped), shorter_too_(shorter_too) {}
+      : words_(std::move(words)),
+        size_(size),
+        most_skipped_(most_skipped),
+        shorter_too_(shorter_too) {}
 
   Strings run() && {
     for (int64_t first = 0; first < std::ssize(words_); ++first) extend(words_[first], 1, first);
@@ -58,9 +62,10 @@ class GramSearch {
     constexpr int64_t most_bytes = 1 << 26;
     const int64_t left = std::ssize(words_) - 1 - last;
     if (!shorter_too_ && size_ - length > left) return;
-    bytes_ += std::ssize(gram) + static_cast<int64_t>(sizeof gram);
+    bytes_ += std::ssize(gram) + static_cast<int64_t>(sizeof(Strings::value_type));
     require(bytes_ <= most_bytes, "the n-grams are past the limit of {} bytes", most_bytes);
-    for (int64_t skipped = 0; length < size_ && skipped < left && skipped <= most_skipped_; ++skipped) {
+    for (int64_t skipped = 0; length < size_ && skipped < left && skipped <= most_skipped_;
+         ++skipped) {
       extend(gram + ' ' + words_[last + 1 + skipped], length + 1, last + 1 + skipped);
     }
     if (length == size_ || shorter_too_) grams_.push_back(gram);
@@ -99,7 +104,9 @@ Value normalize_sentences(Value x) {
 
 Value skip_grams(Value sentence, int64_t size, int64_t most_skipped, bool shorter_too) {
   require(sentence.size() == 1, "the sentence: expected one string, got {}", sentence.type());
-  Strings grams = GramSearch(strings_of(string_split(sentence, "", -1).parts), size, most_skipped, shorter_too).run();
+  Strings grams =
+      GramSearch(strings_of(string_split(sentence, "", -1).parts), size, most_skipped, shorter_too)
+          .run();
   const Shape shape{std::ssize(grams)};
   return constant_beside(sentence, shape, std::move(grams));
 }
@@ -116,10 +123,12 @@ std::vector<Value> ngram_features(Value ngrams) {
     weights.push_back(counts ? static_cast<float>(std::ranges::count(gram, ' ') + 1) : 0);
   }
   const Shape shape{std::ssize(all)};
-  return {ngrams.program().constant(Tensor::of(shape, ids)), ngrams.program().constant(Tensor::of(shape, weights))};
+  return {ngrams.program().constant(Tensor::of(shape, ids)),
+          ngrams.program().constant(Tensor::of(shape, weights))};
 }
 
-std::vector<Value> predict_labels(Value ids, Value keys, Value labels, Value weights, int64_t count, double threshold) {
+std::vector<Value> predict_labels(Value ids, Value keys, Value labels, Value weights, int64_t count,
+                                  double threshold) {
   require_shape(labels, "the labels", {keys.size(), labels.dim(-1)});
   require_shape(weights, "the weights", labels.shape());
   const auto run = [threshold](std::span<const Tensor> operands, std::span<const Tensor> results) {
@@ -127,22 +136,29 @@ std::vector<Value> predict_labels(Value ids, Value keys, Value labels, Value wei
     std::map<int32_t, float> totals;
     for (const int64_t row : operands[0].elements<int64_t>()) {
       for (int64_t at = row * width; row < rows && at < (row + 1) * width; ++at) {
-        totals[operands[1].elements<int32_t>()[at]] += operands[2].elements<float>()[at] / static_cast<float>(operands[0].size());
+        totals[operands[1].elements<int32_t>()[at]] +=
+            operands[2].elements<float>()[at] / static_cast<float>(operands[0].size());
       }
     }
     std::vector<std::pair<int32_t, float>> ranked(totals.begin(), totals.end());
-    std::erase_if(ranked, [&](const auto& total) { return !(total.second >= static_cast<float>(threshold)); });
+    std::erase_if(ranked, [&](const auto& total) {
+      return !(total.second >= static_cast<float>(threshold));
+    });
     std::ranges::stable_sort(ranked, std::greater(), &std::pair<int32_t, float>::second);
     ranked.resize(results[0].size(), {-1, 0});
-    for (size_t i = 0; i < ranked.size(); ++i) std::tie(results[0].elements<int32_t>()[i], results[1].elements<float>()[i]) = ranked[i];
+    for (size_t i = 0; i < ranked.size(); ++i)
+      std::tie(results[0].elements<int32_t>()[i], results[1].elements<float>()[i]) = ranked[i];
   };
-  return host(ids.program(), "predict labels", run, {{find_sorted(ids, keys), cast(labels, DType::i32), cast(weights, DType::f32)}},
+  return host(ids.program(), "predict labels", run,
+              {{find_sorted(ids, keys), cast(labels, DType::i32), cast(weights, DType::f32)}},
               {{DType::i32, {count}}, {DType::f32, {count}}});
 }
 
 Value hashed_signs(Value salts, Value features, Value weights) {
   require_shape(weights, "the weights", {features.dim(0)});
-  std::vector<Value> operands{salts, weights ? cast(weights, DType::f64) : full(salts.program(), {DType::f64, {features.dim(0)}}, 1)};
+  std::vector<Value> operands{salts,
+                              weights ? cast(weights, DType::f64)
+                                      : full(salts.program(), {DType::f64, {features.dim(0)}}, 1)};
   Strings known;
   if (features.dtype() == DType::string) {
     require_rank(features, "the features", 1);
@@ -153,16 +169,19 @@ Value hashed_signs(Value salts, Value features, Value weights) {
   const auto run = [known](std::span<const Tensor> given, std::span<const Tensor> results) {
     const Strings rows = given.size() > 2 ? rows_as_bytes(given[2]) : known;
     std::string key;
-    for (bool* sign = results[0].elements<bool>().data(); const float& salt : given[0].elements<float>()) {
+    for (bool* sign = results[0].elements<bool>().data();
+         const float& salt : given[0].elements<float>()) {
       double sum = 0;
-      for (const double* weight = given[1].elements<double>().data(); const std::string& row : rows) {
+      for (const double* weight = given[1].elements<double>().data();
+           const std::string& row : rows) {
         key.assign(reinterpret_cast<const char*>(&salt), sizeof salt).append(row);
         sum += *weight++ * static_cast<double>(static_cast<int64_t>(util::Fingerprint64(key)));
       }
       *sign++ = sum > 0;
     }
   };
-  return host(salts.program(), "hash features", run, operands, {{DType::boolean, salts.shape()}}).front();
+  return host(salts.program(), "hash features", run, operands, {{DType::boolean, salts.shape()}})
+      .front();
 }
 
 }  // namespace foveal::ops

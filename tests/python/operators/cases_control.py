@@ -148,7 +148,7 @@ table(
     reverse_sequence,
     call(X, i64(5, 1, 3)),
     call(MAPS, i64(9, 4), sequence_axis=3),
-    refuse("'lengths'", X, i64(6, 1, 1)),
+    refuse("lengths", X, i64(6, 1, 1)),
     rows={0: 0, 1: 0},
     row_by_row=True,
 )

@@ -67,8 +67,7 @@ Results reverse_sequence(const NodeContext& node) {
   const Dims axes{node.integer("time_axis", 0), node.integer("batch_axis", 1)};
   require(axes == Dims{0, 1} || axes == Dims{1, 0},
           "expected the time and the batch on axes 0 and 1, got {}", axes);
-  const Value time_first = ops::swap_axes(node.input(0), 0, axes[0]);
-  return ops::swap_axes(ops::reverse_sequence(time_first, node.input(1)), 0, axes[0]);
+  return ops::reverse_sequence(node.input(0), node.input(1), axes[1] == 0);
 }
 
 Results nonzero(const NodeContext& node) { return transpose(ops::nonzero(node.input(0)), {1, 0}); }
