@@ -24,6 +24,13 @@ struct Operation {
   double cycles_per_vector;
 };
 
+/// An operand that is worth prefetching.
+struct Streamed {
+  size_t layout;
+  size_t distance;    ///< In bytes, to the block after next.
+  size_t part_bytes;  ///< Of a block, for each operation.
+};
+
 bool is_dense(const Box& extents, const Box& strides) {
   return (extents.columns == 1 || strides.columns == 1) &&
          (extents.rows == 1 || strides.rows == extents.columns) &&
@@ -52,7 +59,10 @@ class PointwiseKernel final : public Kernel {
     constexpr size_t long_chain = 3;
     if (operations_.size() >= long_chain && size_ * element_bytes_.back() > 2 * target().l2_bytes) {
       for (size_t i = 0; i < layouts.size(); ++i) {
-        if (layouts[i].is_dense()) streamed_.push_back(i);
+        if (!layouts[i].is_dense()) continue;
+        const int64_t bytes = block_ * (i == inputs_ ? element_bytes_.back() : element_bytes_[i]);
+        const int64_t part = round_up(ceil_div(bytes, std::ssize(operations_)), cache_line_bytes);
+        streamed_.push_back({i, static_cast<size_t>(2 * bytes), static_cast<size_t>(part)});
       }
     }
     double per_vector = static_cast<double>(inputs_);
@@ -123,23 +133,21 @@ class PointwiseKernel final : public Kernel {
         convert(operation.from, operands[0], operation.to, result, count);
       }
       values[value++] = result;
-      if (!streamed_.empty()) prefetch_part(values, output, count, value - inputs_ - 1);
+      if (!streamed_.empty()) prefetch_part(values, output, value - inputs_ - 1);
     }
   }
 
   /// Memory would stand idle during the operations that stay in L1, so each asks for its part of
-  /// the block after next.
-  void prefetch_part(const void* const* values, const void* output, int64_t count,
-                     size_t operation) const {
-    const Share part{static_cast<int>(operation), static_cast<int>(operations_.size())};
-    for (const size_t layout : streamed_) {
-      const bool is_output = layout == inputs_;
-      const int64_t bytes = count * (is_output ? element_bytes_.back() : element_bytes_[layout]);
-      const auto ahead = reinterpret_cast<uintptr_t>(is_output ? output : values[layout]) + 2 * bytes;
-      const Range lines = part.of(bytes / cache_line_bytes);
-      for (int64_t line = lines.begin; line < lines.end; ++line) {
+  /// the block after next. GCC would drop a call to a function that only prefetches.
+  [[gnu::always_inline]] void prefetch_part(const void* const* values, const void* output,
+                                            size_t operation) const {
+    for (const Streamed& operand : streamed_) {
+      const void* block = operand.layout == inputs_ ? output : values[operand.layout];
+      const uintptr_t begin =
+          reinterpret_cast<uintptr_t>(block) + operand.distance + operation * operand.part_bytes;
+      for (uintptr_t at = begin; at < begin + operand.part_bytes; at += cache_line_bytes) {
         // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the end of the array.
-        __builtin_prefetch(reinterpret_cast<const void*>(ahead + line * cache_line_bytes));
+        __builtin_prefetch(reinterpret_cast<const void*>(at));
       }
     }
   }
@@ -174,7 +182,7 @@ class PointwiseKernel final : public Kernel {
   std::vector<int64_t> element_bytes_;  // By value, like `slots_`.
   std::vector<int64_t> slots_;
   std::vector<Operation> operations_;
-  std::vector<size_t> streamed_;  // The layouts that are worth prefetching.
+  std::vector<Streamed> streamed_;
 };
 
 Operation operation_for(const Program& program, const Instruction& instruction) {
