@@ -95,7 +95,10 @@ def python_stubs(operators: Sequence[Description]) -> Iterator[str]:
 
         _Integers: TypeAlias = int | Sequence[int]
         _Numbers: TypeAlias = float | Sequence[float]
-        _Factors: TypeAlias = tuple[float, float]""")
+        _Factors: TypeAlias = tuple[float, float]
+        """)
+    names = sorted(f'"{python_name(operator["name"])}"' for operator in operators)
+    yield from listed("__all__ = [", names, "]")
     for operator in operators:
         yield ""
         yield from python_stub(operator)

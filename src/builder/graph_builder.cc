@@ -122,18 +122,17 @@ std::vector<Symbol> GraphBuilder::add_node(const Operation& operation, std::vect
   const library::Entry& entry = *operation.entry();
   Node node{.op = &entry, .version = library::version, .inputs = std::move(inputs)};
   const Symbol first = next_symbol();
-  const auto attribute_of =
-      Overloaded{[](auto number) -> Attribute { return number; },
-                 [](std::string_view text) -> Attribute { return std::string(text); },
-                 []<class T>(std::span<const T> list) -> Attribute {
-                   return std::vector<T>(list.begin(), list.end());
-                 },
-                 [&](const Operation* body) -> Attribute {
-                   const std::shared_ptr<const Graph> graph =
-                       subgraph(*body, arguments_of(entry, node.inputs));
-                   add_captures(*graph, first, node.captures);
-                   return graph;
-                 }};
+  const auto attribute_of = Overloaded{
+      [](auto number) -> Attribute { return number; },
+      [](std::string_view text) -> Attribute { return std::string(text); },
+      []<class T>(std::span<const T> list) -> Attribute {
+        return std::vector<T>(list.begin(), list.end());
+      },
+      [&](const Operation* body) -> Attribute {
+        std::shared_ptr<const Graph> graph = subgraph(*body, arguments_of(entry, node.inputs));
+        add_captures(*graph, first, node.captures);
+        return graph;
+      }};
   for (const Setting& setting : settings) {
     node.attributes.emplace_back(setting.name, std::visit(attribute_of, setting.value));
   }

@@ -63,7 +63,8 @@ std::string packed(const Tensor& narrow) {
   int pending_bits = 0;
   for (const uint8_t element : narrow.elements<uint8_t>()) {
     pending |= (element & ((1U << bits) - 1)) << pending_bits;
-    if ((pending_bits += bits) < 8) continue;
+    pending_bits += bits;
+    if (pending_bits < 8) continue;
     bytes.push_back(static_cast<char>(pending));
     pending >>= 8;
     pending_bits -= 8;
