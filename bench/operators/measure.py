@@ -36,15 +36,20 @@ def turns(name: str, measure: Measure, counts: Sequence[int]) -> Iterator[Readin
     side, seconds = SIZES[measure]
     calls = RACES[name].engines(name, side)
     problem = problem_of(RACES[name], calls)
-    for threads in counts:
+    best: dict[str, float] = {}
+    for threads in sorted(counts):
         foveal.set_threads(threads)
         torch.set_num_threads(threads)
         with threadpool_limits(threads, "blas"):
             for engine, call in calls.items():
                 if engine == "foveal" and problem:
                     yield Reading(measure, name, engine, threads, problem=problem)
-                else:
-                    yield Reading(measure, name, engine, threads, median_time(call, seconds))
+                    continue
+                time = median_time(call, seconds)
+                # PyTorch stalls for milliseconds if one of its threads has no core, so a peer is
+                # credited with its time on fewer threads where that is better.
+                best[engine] = time if engine == "foveal" else min(time, best.get(engine, time))
+                yield Reading(measure, name, engine, threads, best[engine])
 
 
 def race_operators(results: Results, chosen: Sequence[str], counts: Sequence[int]) -> None:
@@ -61,7 +66,7 @@ def race_operators(results: Results, chosen: Sequence[str], counts: Sequence[int
             rounds.append([])
             for name in names:
                 for measure, threads in (
-                    (Measure.SMALL_OPERATOR, [max(counts)]),
+                    (Measure.SMALL_OPERATOR, [min(counts)]),
                     (Measure.LARGE_OPERATOR, counts),
                 ):
                     rounds[-1] += turns(name, measure, threads)
