@@ -11,18 +11,18 @@ from foveal._errors import CancelledError, InvalidArgumentError
 class Future(concurrent.futures.Future[Any]):
     """Work that was queued, and the event of its end. It can be awaited.
 
-    Callbacks run on a thread of the library, and must not wait for other queued work.
+    Callbacks run on a thread of the library, or in `cancel`, and must not wait for queued work.
     """
 
     _event: _native.Event
 
-    def __init__(self, on_completion: Callable[["Future"], object] | None, token: Any) -> None:
+    def __init__(self, on_completion: Callable[[Any], object] | None, token: Any) -> None:
         super().__init__()
         self.token = token
         if on_completion is not None:
             if not callable(on_completion):
                 raise InvalidArgumentError("on_completion: expected a function")
-            self.add_done_callback(lambda _: on_completion(self))
+            self.add_done_callback(on_completion)
 
     def cancel(self) -> bool:
         """Stops the work even if it is running. False if it is too late."""

@@ -103,17 +103,19 @@ std::optional<Dims> strides_of(const DLTensor& given, const Type& type) {
 
 struct Export {
   Export(Tensor given, DLDataType dtype)
-      : tensor(std::move(given)), shape(tensor.shape()), strides(row_major_strides(shape)) {
-    managed.dl_tensor = {
-        tensor.data(), {kDLCPU, 0}, shape.size(), dtype, shape.data(), strides.data(), 0};
-    managed.manager_ctx = this;
-    managed.deleter = [](DLManagedTensor* self) { delete static_cast<Export*>(self->manager_ctx); };
-  }
+      : tensor(std::move(given)),
+        shape(tensor.shape()),
+        strides(row_major_strides(shape)),
+        managed{{tensor.data(), {kDLCPU, 0}, shape.size(), dtype, shape.data(), strides.data(), 0},
+                this,
+                destroy} {}
+
+  static void destroy(DLManagedTensor* self) { delete static_cast<Export*>(self->manager_ctx); }
 
   Tensor tensor;
   Shape shape;
   Dims strides;
-  DLManagedTensor managed{};
+  DLManagedTensor managed;
 };
 
 }  // namespace

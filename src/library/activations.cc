@@ -59,9 +59,10 @@ constexpr auto activations = std::to_array<Activation>({
 });
 
 std::string_view kinds() {
-  static const std::string all = [] {
-    std::string names;
-    for (const Activation& activation : activations) names.append(activation.name).append(" ");
+  // It lasts as long as the table, which points into it.
+  static const std::string& all = *[] {
+    auto* names = new std::string;
+    for (const Activation& activation : activations) names->append(activation.name).append(" ");
     return names;
   }();
   return all;

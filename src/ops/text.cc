@@ -30,7 +30,8 @@ Strings split_one(std::string_view text, std::string_view delimiter, int64_t mos
 
 std::string in_case(const std::string& text, LetterCase letter_case) {
   if (letter_case == LetterCase::unchanged) return text;
-  static const std::locale unicode("C.UTF-8");
+  // It is never destroyed, since queued work may still run as the process ends.
+  static const std::locale& unicode = *new std::locale("C.UTF-8");
   const auto& coding = std::use_facet<std::codecvt<wchar_t, char, std::mbstate_t>>(unicode);
   std::mbstate_t state{};
   std::wstring letters(text.size(), 0);

@@ -10,7 +10,8 @@ const char* same_type(const foveal_kernel_call* call) {
 
 const char* nothing(const foveal_kernel_call* /*call*/) { return nullptr; }
 
-constexpr foveal_operator_definition define(uint32_t abi, const char* name, foveal_kernel infer) {
+constexpr foveal_operator_definition define(uint32_t abi, const char* name,
+                                            foveal_kernel infer) noexcept {
   return {abi, "faulty", name, 1, 0, 1, nullptr, 0, 0, infer, nothing, nullptr};
 }
 
