@@ -187,7 +187,8 @@ Port Probes::port_of(Symbol symbol) const {
     const Item& item = probe->item(symbol);
     port.is_sequence |= std::holds_alternative<std::vector<Value>>(item);
     port.is_optional |= std::holds_alternative<std::monostate>(item);
-    for (const Value value : members(item)) merge(port, value.type(), std::exchange(is_first, false));
+    for (const Value value : members(item))
+      merge(port, value.type(), std::exchange(is_first, false));
     ++witnesses;
   }
   // One probe alone cannot tell what it made up from what is fixed.

@@ -93,7 +93,8 @@ void write_outputs(std::span<const Datum> computed, const Request& request) {
   for (const Datum& datum : computed) {
     const auto* tensor = std::get_if<Tensor>(&datum);
     require(tensor != nullptr && tensor->dtype() != DType::string,
-            "result {} is not an array of numbers, so it cannot be written in place", inputs.size());
+            "result {} is not an array of numbers, so it cannot be written in place",
+            inputs.size());
     inputs.push_back({Array(*tensor)});
   }
   std::pmr::vector<Datum> none;

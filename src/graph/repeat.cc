@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ops/fetch.h"
 #include "ops/arithmetic.h"
+#include "ops/fetch.h"
 #include "ops/movement.h"
 
 namespace foveal {

@@ -77,7 +77,8 @@ Declarations operator+(Declarations first, const Declarations& second) {
   return first;
 }
 
-Entry& Family::add(std::string_view signature, const Declarations& parameters, std::string_view doc, Body body) {
+Entry& Family::add(std::string_view signature, const Declarations& parameters, std::string_view doc,
+                   Body body) {
   const size_t open = signature.find('(');
   const size_t close = signature.find(')');
   Entry& entry = entries_->emplace_back();

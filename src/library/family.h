@@ -60,13 +60,13 @@ class Family {
 
   /// `signature` is such as "name(x, bias?, rest...) -> y, mask?flag". A question mark makes an
   /// input optional, or names the flag that asks for an output; "[]" marks a list of tensors.
-  Entry& add(std::string_view signature, const Declarations& parameters, std::string_view doc, Body body);
+  Entry& add(std::string_view signature, const Declarations& parameters, std::string_view doc,
+             Body body);
 
  private:
   std::string_view name_;
   std::vector<Entry>* entries_;
 };
-
 
 void add_arithmetic(Family family);
 void add_functions(Family family);

@@ -1,10 +1,10 @@
+#include "library/family.h"
 #include "library/options.h"
 #include "ops/checks.h"
 #include "ops/elementwise.h"
 #include "ops/geometry.h"
 #include "ops/linear.h"
 #include "ops/movement.h"
-#include "library/family.h"
 
 namespace foveal::library {
 namespace {
@@ -17,10 +17,13 @@ Value real_floats(const Call& call) {
 /// Adds the bias to [N, H, W, K], and gives that the type and layout of the call.
 Value finished_image(const Call& call, Value y) {
   const Value bias = real_bias(call, 2);
-  return from_channels_last(call, finished(call, ops::bias_add(y, bias ? cast(bias, y.dtype()) : bias)));
+  return from_channels_last(call,
+                            finished(call, ops::bias_add(y, bias ? cast(bias, y.dtype()) : bias)));
 }
 
-Value weights_for(const Call& call, Value x, int rank) { return cast(call.ranked(real_weights(call, 1), 1, rank), x.dtype()); }
+Value weights_for(const Call& call, Value x, int rank) {
+  return cast(call.ranked(real_weights(call, 1), 1, rank), x.dtype());
+}
 
 Body sliding(Value (*convolve)(Value, Value, const Window&, int64_t)) {
   return [=](const Call& call) {
@@ -31,7 +34,8 @@ Body sliding(Value (*convolve)(Value, Value, const Window&, int64_t)) {
     x = ops::pad(x, {0, early[0], early[1], 0}, {0, early[2], early[3], 0}, ops::PadMode::constant);
     const Window window = window_of(call, x.shape().slice(1, 3), weights.shape().slice(2, 4));
     const Value y = convolve(x, ops::window_first(weights), window, call.at_least("groups", 1));
-    require(y.size() > 0 || x.size() == 0 || weights.size() == 0, "input 'x': {} is smaller than the window", call.input(0).shape());
+    require(y.size() > 0 || x.size() == 0 || weights.size() == 0,
+            "input 'x': {} is smaller than the window", call.input(0).shape());
     return finished_image(call, y);
   };
 }
@@ -45,8 +49,11 @@ Value transposed_convolution(const Call& call) {
     WindowAxis& along = window[axis];
     const int64_t extent = x.dim(1 + axis);
     const int64_t whole = checked_add(checked_mul(extent - 1, along.stride), along.span());
-    if (call.text("padding") == "same") ops::cut_transposed(along, extent, extent * along.stride, 0, true);
-    along.pad_high = call.has("output_shape") ? whole - along.pad_low - call.each("output_shape", 2, 0)[axis] : along.pad_high - extra[axis];
+    if (call.text("padding") == "same")
+      ops::cut_transposed(along, extent, extent * along.stride, 0, true);
+    along.pad_high = call.has("output_shape")
+                         ? whole - along.pad_low - call.each("output_shape", 2, 0)[axis]
+                         : along.pad_high - extra[axis];
   }
   return finished_image(call, ops::conv_transpose(x, weights, window, call.at_least("groups", 1)));
 }
@@ -57,7 +64,8 @@ Value linear(const Call& call) {
   const Value weights = weights_for(call, x, 2);
   ops::require_shape(weights, "input 'weights'", {weights.dim(0), x.dim(-1)});
   const Value bias = real_bias(call, 2);
-  return finished(call, ops::bias_add(ops::matmul(x, ops::swap_axes(weights, 0, 1)), bias ? cast(bias, x.dtype()) : bias));
+  return finished(call, ops::bias_add(ops::matmul(x, ops::swap_axes(weights, 0, 1)),
+                                      bias ? cast(bias, x.dtype()) : bias));
 }
 
 Value product(const Call& call) {
@@ -70,7 +78,8 @@ Value product(const Call& call) {
   const Value y = ops::matmul(a, operand(1, "transpose_b"));
   const Value bias = call.typed(2, dtype);
   if (!bias) return cast(y, dtype);
-  require(broadcast_shapes(y.shape(), bias.shape()) == y.shape(), "input 'bias': {} does not broadcast to {}", bias.shape(), y.shape());
+  require(broadcast_shapes(y.shape(), bias.shape()) == y.shape(),
+          "input 'bias': {} does not broadcast to {}", bias.shape(), y.shape());
   return cast(y + ops::widen(bias), dtype);
 }
 
@@ -81,7 +90,8 @@ Value lined_up(const Call& call, int index) {
   if (parameter.rank() == 0) return parameter;
   const int first = call.axis("axis", x.rank());
   const int end = std::min(first + parameter.rank(), x.rank());
-  ops::require_shape(parameter, fmt::format("input '{}'", call.input_name(index)), x.shape().slice(first, end));
+  ops::require_shape(parameter, fmt::format("input '{}'", call.input_name(index)),
+                     x.shape().slice(first, end));
   return reshape(parameter, parameter.shape() + Dims::filled(x.rank() - end, 1));
 }
 
@@ -93,20 +103,40 @@ Value scaled(const Call& call) {
 }  // namespace
 
 void add_layers(Family family) {
-  const Declarations geometry = Declarations{integers("stride", "1"), integers("dilation", "1"), integer("groups", "1"), layout} + padding();
-  const Declarations forward = geometry + Declarations{integers("input_pads", "0"), choice("mode", "correlation convolution")} + fused_activation();
+  const Declarations geometry = Declarations{integers("stride", "1"), integers("dilation", "1"),
+                                             integer("groups", "1"), layout} +
+                                padding();
+  const Declarations forward =
+      geometry +
+      Declarations{integers("input_pads", "0"), choice("mode", "correlation convolution")} +
+      fused_activation();
   const Declarations quantized = quantized_ends() + quantized_weights();
   family.add("conv(x, weights, bias?) -> y", forward + quantized,
-    "Slides weights [K, C / groups, height, width] over images, which first get input_pads of zeros.", sliding(conv));
-  family.add("conv_transpose(x, weights, bias?) -> y", geometry + Declarations{integers("output_padding", "0"), integers("output_shape", unset)} + fused_activation(),
-    "The transpose of conv, with weights [C, K / groups, height, width]; an output shape overrides the output padding.", transposed_convolution);
-  family.add("adder_conv(x, weights, bias?) -> y", forward, "As conv, with -abs(x - w) in place of each product.", sliding(ops::adder_conv));
-  family.add("linear(x, weights, bias?) -> y", Declarations{integer("axis", "-1")} + fused_activation() + quantized,
-    "Merges the axes of x from the axis on, and multiplies by the transpose of the weights.", linear);
-  family.add("matmul(a, b, bias?) -> y", {flag("transpose_a"), flag("transpose_b")}, "The matrix product by NumPy's rules, plus the bias.", product);
-  family.add("bias_add(x, bias) -> y", {integer("axis", "1")}, "Adds a bias whose axes are those of x from the axis on.",
-    [](const Call& call) { return finished(call, real_input(call, 0) + lined_up(call, 1)); });
-  family.add("scale(x, scale, bias?) -> y", Declarations{integer("axis", "1")} + fused_activation(), "x * scale + bias, with both lined up as in bias_add.", scaled);
+             "Slides weights [K, C / groups, height, width] over images, which first get "
+             "input_pads of zeros.",
+             sliding(conv));
+  family.add("conv_transpose(x, weights, bias?) -> y",
+             geometry +
+                 Declarations{integers("output_padding", "0"), integers("output_shape", unset)} +
+                 fused_activation(),
+             "The transpose of conv, with weights [C, K / groups, height, width]; an output shape "
+             "overrides the output padding.",
+             transposed_convolution);
+  family.add("adder_conv(x, weights, bias?) -> y", forward,
+             "As conv, with -abs(x - w) in place of each product.", sliding(ops::adder_conv));
+  family.add(
+      "linear(x, weights, bias?) -> y",
+      Declarations{integer("axis", "-1")} + fused_activation() + quantized,
+      "Merges the axes of x from the axis on, and multiplies by the transpose of the weights.",
+      linear);
+  family.add("matmul(a, b, bias?) -> y", {flag("transpose_a"), flag("transpose_b")},
+             "The matrix product by NumPy's rules, plus the bias.", product);
+  family.add("bias_add(x, bias) -> y", {integer("axis", "1")},
+             "Adds a bias whose axes are those of x from the axis on.", [](const Call& call) {
+               return finished(call, real_input(call, 0) + lined_up(call, 1));
+             });
+  family.add("scale(x, scale, bias?) -> y", Declarations{integer("axis", "1")} + fused_activation(),
+             "x * scale + bias, with both lined up as in bias_add.", scaled);
 }
 
 }  // namespace foveal::library

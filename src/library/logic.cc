@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "library/family.h"
 #include "library/options.h"
 #include "ops/elementwise.h"
 #include "ops/fetch.h"
-#include "library/family.h"
 
 namespace foveal::library {
 namespace {
@@ -49,7 +49,9 @@ Body joining(ScalarFn fn, const std::function<Value(const Call&, int)>& input) {
 Results where(const Call& call) {
   const Value condition = call.booleans(0);
   if (!std::holds_alternative<Value>(call.item(1))) {
-    require(call.sequence(1).size() == call.sequence(2).size(), "input 'b': expected a list of {}, got one of {}", call.sequence(1).size(), call.sequence(2).size());
+    require(call.sequence(1).size() == call.sequence(2).size(),
+            "input 'b': expected a list of {}, got one of {}", call.sequence(1).size(),
+            call.sequence(2).size());
     return std::vector{call.item(ops::fetch_integer(call.scalar(condition, 0)) != 0 ? 1 : 2)};
   }
   const DType dtype = mixture_of(call, call.inputs(1), 1).dtype;
@@ -65,17 +67,30 @@ void add_logic(Family family) {
   family.add("less_equal(a, b) -> y", {}, "a <= b.", comparison(Relation::less_equal));
   family.add("greater(a, b) -> y", {}, "a > b.", comparison(Relation::greater));
   family.add("greater_equal(a, b) -> y", {}, "a >= b.", comparison(Relation::greater_equal));
-  family.add("compare(a, b) -> y", {choice("relation", "equal not_equal less less_equal greater greater_equal"), flag("mask")},
-    "Whether the relation holds; a mask has 255 and 0 in the type of the inputs.", compare);
-  family.add("logical_and(a, b) -> y", {}, "True where both are.", joining(ScalarFn::bit_and, &Call::booleans));
-  family.add("logical_or(a, b) -> y", {}, "True where either is.", joining(ScalarFn::bit_or, &Call::booleans));
-  family.add("logical_xor(a, b) -> y", {}, "True where exactly one is.", joining(ScalarFn::bit_xor, &Call::booleans));
-  family.add("logical_not(x) -> y", {}, "True where x is false.", [](const Call& call) { return ops::logical_not(call.booleans(0)); });
-  family.add("bitwise_and(a, b) -> y", {}, "The bits that both have.", joining(ScalarFn::bit_and, bits));
-  family.add("bitwise_or(a, b) -> y", {}, "The bits that either has.", joining(ScalarFn::bit_or, bits));
-  family.add("bitwise_xor(a, b) -> y", {}, "The bits that exactly one has.", joining(ScalarFn::bit_xor, bits));
-  family.add("bitwise_not(x) -> y", {}, "Inverts every bit.", [](const Call& call) { return ops::bitwise_not(bits(call, 0)); });
-  family.add("where(condition, a, b) -> y", {}, "a where the condition is true, and b elsewhere; one bool can also choose between two lists.", where);
+  family.add(
+      "compare(a, b) -> y",
+      {choice("relation", "equal not_equal less less_equal greater greater_equal"), flag("mask")},
+      "Whether the relation holds; a mask has 255 and 0 in the type of the inputs.", compare);
+  family.add("logical_and(a, b) -> y", {}, "True where both are.",
+             joining(ScalarFn::bit_and, &Call::booleans));
+  family.add("logical_or(a, b) -> y", {}, "True where either is.",
+             joining(ScalarFn::bit_or, &Call::booleans));
+  family.add("logical_xor(a, b) -> y", {}, "True where exactly one is.",
+             joining(ScalarFn::bit_xor, &Call::booleans));
+  family.add("logical_not(x) -> y", {}, "True where x is false.",
+             [](const Call& call) { return ops::logical_not(call.booleans(0)); });
+  family.add("bitwise_and(a, b) -> y", {}, "The bits that both have.",
+             joining(ScalarFn::bit_and, bits));
+  family.add("bitwise_or(a, b) -> y", {}, "The bits that either has.",
+             joining(ScalarFn::bit_or, bits));
+  family.add("bitwise_xor(a, b) -> y", {}, "The bits that exactly one has.",
+             joining(ScalarFn::bit_xor, bits));
+  family.add("bitwise_not(x) -> y", {}, "Inverts every bit.",
+             [](const Call& call) { return ops::bitwise_not(bits(call, 0)); });
+  family.add(
+      "where(condition, a, b) -> y", {},
+      "a where the condition is true, and b elsewhere; one bool can also choose between two lists.",
+      where);
 }
 
 }  // namespace foveal::library

@@ -13,7 +13,8 @@ namespace {
 
 template <class T>
 Value constant_of(const Call& call, std::span<const T> values) {
-  return call.program().constant(Tensor::copy_of({dtype_of<T>, {std::ssize(values)}}, values.data()));
+  return call.program().constant(
+      Tensor::copy_of({dtype_of<T>, {std::ssize(values)}}, values.data()));
 }
 
 Value scales_of(const Call& call, std::string_view name) {
@@ -25,7 +26,8 @@ Value scales_of(const Call& call, std::string_view name) {
 
 /// The value for input `index`, from a list with one for all inputs or one for each.
 Value own_value(Value list, std::string_view name, int index) {
-  require(list.size() == 1 || index < list.size(), "attribute '{}': expected one value, or one for each input", name);
+  require(list.size() == 1 || index < list.size(),
+          "attribute '{}': expected one value, or one for each input", name);
   return ops::take(list, 0, list.size() == 1 ? 0 : index);
 }
 
@@ -37,7 +39,8 @@ Mixture mixture_of(const Call& call, std::vector<Value> inputs, int first_index)
   for (int index = first_index; const Value input : inputs) {
     const std::string_view name = call.input_name(index++);
     const std::optional<DType> dtype = ops::common_dtype(type.dtype, input.dtype());
-    require(dtype.has_value(), "input '{}': cannot mix {} with {}", name, input.dtype(), type.dtype);
+    require(dtype.has_value(), "input '{}': cannot mix {} with {}", name, input.dtype(),
+            type.dtype);
     try {
       type = {*dtype, broadcast_shapes(type.shape, input.shape())};
     } catch (const Error& error) {
@@ -55,43 +58,55 @@ Mixture numeric_mixture(const Call& call) {
 }
 
 Declarations quantized_ends() {
-  return {numbers("input_scale", unset), integers("input_zero_point", "0"), number("output_scale", unset), integer("output_zero_point", "0")};
+  return {numbers("input_scale", unset), integers("input_zero_point", "0"),
+          number("output_scale", unset), integer("output_zero_point", "0")};
 }
 
-Declarations quantized_weights() { return {numbers("weight_scale", unset), integers("weight_zero_point", "0")}; }
+Declarations quantized_weights() {
+  return {numbers("weight_scale", unset), integers("weight_zero_point", "0")};
+}
 
 Value real_input(const Call& call, int index) {
   if (!call.has("input_scale")) return ops::widen(call.numeric(index));
   const Value zero_points = constant_of(call, call.all_integers("input_zero_point"));
   return ops::dequantize(call.integers(index),
-                         {own_value(scales_of(call, "input_scale"), "input_scale", index), own_value(zero_points, "input_zero_point", index)}, DType::f32);
+                         {own_value(scales_of(call, "input_scale"), "input_scale", index),
+                          own_value(zero_points, "input_zero_point", index)},
+                         DType::f32);
 }
 
 Value real_weights(const Call& call, int index) {
   if (!call.has("weight_scale")) return ops::widen(call.floats(index));
   const Value steps = call.integers(index);
-  const ops::Quantization quantization{scales_of(call, "weight_scale"), constant_of(call, call.all_integers("weight_zero_point")), 0};
-  return concerning("weight_scale", [&] { return ops::dequantize(steps, quantization, DType::f32); });
+  const ops::Quantization quantization{scales_of(call, "weight_scale"),
+                                       constant_of(call, call.all_integers("weight_zero_point")),
+                                       0};
+  return concerning("weight_scale",
+                    [&] { return ops::dequantize(steps, quantization, DType::f32); });
 }
 
 Value real_bias(const Call& call, int index) {
   const Value bias = call.optional(index);
   if (!bias) return bias;
-  if (bias.dtype() != DType::i32 || !call.has("input_scale") || !call.has("weight_scale")) return ops::widen(call.floats(index));
-  return cast(bias, DType::f32) * (scales_of(call, "input_scale") * scales_of(call, "weight_scale"));
+  if (bias.dtype() != DType::i32 || !call.has("input_scale") || !call.has("weight_scale"))
+    return ops::widen(call.floats(index));
+  return cast(bias, DType::f32) *
+         (scales_of(call, "input_scale") * scales_of(call, "weight_scale"));
 }
 
 Value quantized_output(const Call& call, Value y, DType dtype) {
   const Value scale = ops::full(call.program(), {DType::f32, {}}, call.positive("output_scale"));
   const int64_t zero_point = call.integer("output_zero_point");
-  require(zero_point >= lowest_value(dtype) && zero_point <= highest_value(dtype), "attribute 'output_zero_point': {} is outside the range of {}", zero_point, dtype);
+  require(zero_point >= lowest_value(dtype) && zero_point <= highest_value(dtype),
+          "attribute 'output_zero_point': {} is outside the range of {}", zero_point, dtype);
   return ops::quantize(y, {scale, scalar_like(scale, static_cast<double>(zero_point))}, dtype);
 }
 
 Value finished(const Call& call, Value y) {
   y = activated(call, y);
   const DType dtype = call.input(0).dtype();
-  if (call.has("output_scale")) return quantized_output(call, y, is_integer(dtype) ? dtype : DType::i8);
+  if (call.has("output_scale"))
+    return quantized_output(call, y, is_integer(dtype) ? dtype : DType::i8);
   if (call.has("input_scale") || y.dtype() == dtype) return y;
   return ops::from_floats(y, dtype);
 }
@@ -101,7 +116,9 @@ Value to_channels_last(const Call& call, Value x) {
   return call.text("layout") == "nchw" ? ops::channels_last(x) : x;
 }
 
-Value from_channels_last(const Call& call, Value y) { return call.text("layout") == "nchw" ? ops::channels_first(y) : y; }
+Value from_channels_last(const Call& call, Value y) {
+  return call.text("layout") == "nchw" ? ops::channels_first(y) : y;
+}
 
 Declarations padding() { return {choice("padding", "explicit same valid"), integers("pads", "0")}; }
 
@@ -114,10 +131,12 @@ Window window_of(const Call& call, const Shape& spatial, const Shape& size) {
   const Dims stride = call.has("stride") ? call.each("stride", 2, 1) : size;
   const Dims dilation = call.has("dilation") ? call.each("dilation", 2, 1) : Dims{1, 1};
   const Dims sides = sides_of(call, "pads");
-  require(call.text("padding") == "explicit" || sides == Dims::filled(4, 0), "attribute 'pads' needs explicit padding, got '{}'", call.text("padding"));
+  require(call.text("padding") == "explicit" || sides == Dims::filled(4, 0),
+          "attribute 'pads' needs explicit padding, got '{}'", call.text("padding"));
   Window window;
   for (const int axis : {0, 1}) {
-    WindowAxis& along = window.emplace_back(WindowAxis{size[axis], stride[axis], dilation[axis], sides[axis], sides[2 + axis]});
+    WindowAxis& along = window.emplace_back(
+        WindowAxis{size[axis], stride[axis], dilation[axis], sides[axis], sides[2 + axis]});
     along.positions(spatial[axis]);
     if (call.text("padding") == "same") ops::pad_to_same(along, spatial[axis], true);
   }

@@ -12,27 +12,27 @@ namespace {
 
 struct Table {
   Table() {
-add_arithmetic({"elementwise", entries});
-add_functions({"elementwise", entries});
-add_logic({"elementwise", entries});
-add_activations({"elementwise", entries});
-add_reductions({"reduce", entries});
-add_movement({"movement", entries});
-add_sources({"movement", entries});
-add_indexing({"index", entries});
-add_layers({"nn", entries});
-add_pools({"nn", entries});
-add_normalizations({"nn", entries});
-add_recurrent({"recurrent", entries});
-add_image({"image", entries});
-add_detection({"detection", entries});
-add_signal({"signal", entries});
-add_text({"text", entries});
-add_random({"random", entries});
-add_control({"control", entries});
-add_sequences({"sequence", entries});
-add_quantization({"quant", entries});
-add_losses({"loss", entries});
+    add_arithmetic({"elementwise", entries});
+    add_functions({"elementwise", entries});
+    add_logic({"elementwise", entries});
+    add_activations({"elementwise", entries});
+    add_reductions({"reduce", entries});
+    add_movement({"movement", entries});
+    add_sources({"movement", entries});
+    add_indexing({"index", entries});
+    add_layers({"nn", entries});
+    add_pools({"nn", entries});
+    add_normalizations({"nn", entries});
+    add_recurrent({"recurrent", entries});
+    add_image({"image", entries});
+    add_detection({"detection", entries});
+    add_signal({"signal", entries});
+    add_text({"text", entries});
+    add_random({"random", entries});
+    add_control({"control", entries});
+    add_sequences({"sequence", entries});
+    add_quantization({"quant", entries});
+    add_losses({"loss", entries});
     add_layouts({"layout", entries});
     for (Entry& entry : entries) {
       std::string& names = attribute_names.emplace_back();
@@ -86,7 +86,8 @@ std::optional<Attribute> in_form_of(const Parameter& parameter, const Attribute&
       return only_if(std::holds_alternative<double>(given));
     case Kind::choice: {
       const auto* text = std::get_if<std::string>(&given);
-      if (text != nullptr && !parameter.choices.empty() && std::ranges::count(parameter.choices, *text) == 0) {
+      if (text != nullptr && !parameter.choices.empty() &&
+          std::ranges::count(parameter.choices, *text) == 0) {
         std::string all;
         for (const std::string_view one : parameter.choices) all += fmt::format("'{}', ", one);
         fail("expected one of {}got '{}'", all, *text);
@@ -135,7 +136,8 @@ void check_inputs(const Entry& entry, const Node& node) {
     const Operand& operand = entry.inputs[std::min(i, entry.inputs.size() - 1)];
     const bool is_given = i < node.inputs.size() && node.inputs[i] != no_symbol;
     const bool is_needed =
-        operand.arity == Arity::one || (operand.arity == Arity::many && i < node.inputs.size() && !entry.joins_branches);
+        operand.arity == Arity::one ||
+        (operand.arity == Arity::many && i < node.inputs.size() && !entry.joins_branches);
     require(is_given || !is_needed, "input '{}' is missing", operand.name);
   }
 }

@@ -5,8 +5,8 @@
 
 #include "ir/primitives.h"
 
-/// The parts of attention layers. B counts sequences, H heads, S queries and N keys; D and E are the
-/// sizes of a key and of a value.
+/// The parts of attention layers. B counts sequences, H heads, S queries and N keys; D and E are
+/// the sizes of a key and of a value.
 namespace foveal::ops {
 
 /// [B, S, H * D] as [B, H, S, D], and back.
@@ -59,8 +59,8 @@ AttentionStages multi_head_attention(Value query, Value keys, Value values,
 /// The weighted sums [B, H, S, E] of `values` [B, G, N, E], by `weights` [B, H, S, N].
 Value attend(Value weights, Value values);
 
-/// Turns pairs of the first 2 * R features of `x` [B, H, S, D] by the angles whose cosines and sines
-/// are [B or 1, S, R]. A pair is two neighbours if `interleaved`, and otherwise lies R apart.
+/// Turns pairs of the first 2 * R features of `x` [B, H, S, D] by the angles whose cosines and
+/// sines are [B or 1, S, R]. A pair is two neighbours if `interleaved`, and otherwise lies R apart.
 Value rotary_embedding(Value x, Value cosines, Value sines, bool interleaved);
 
 struct LinearAttentionResults {

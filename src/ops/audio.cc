@@ -18,19 +18,22 @@ Value mel_filters(Program& program, int64_t bins, const Cepstrum& cepstrum) {
   constexpr double knee_hertz = 700;
   const double bin_hertz = cepstrum.sample_rate / 2 / static_cast<double>(bins - 1);
   const double low = std::log1p(cepstrum.low_hertz / knee_hertz);
-  const double spacing = (std::log1p(cepstrum.high_hertz / knee_hertz) - low) / (static_cast<double>(cepstrum.filters) + 1);
+  const double spacing = (std::log1p(cepstrum.high_hertz / knee_hertz) - low) /
+                         (static_cast<double>(cepstrum.filters) + 1);
   const Value bin = cast(positions(program, bins, 0, 2), DType::f64);
   const Value place = (pointwise(ScalarFn::log1p, bin * (bin_hertz / knee_hertz)) - low) / spacing;
   const Value peak = cast(iota(program, cepstrum.filters), DType::f64) + 1;
   // As in TensorFlow, the bin nearest to the lower limit is left out, and all below it.
-  return where(bin >= std::floor(1.5 + cepstrum.low_hertz / bin_hertz), maximum(1 - abs(place - peak), 0), 0);
+  return where(bin >= std::floor(1.5 + cepstrum.low_hertz / bin_hertz),
+               maximum(1 - abs(place - peak), 0), 0);
 }
 
 /// float64 [filters, coefficients]: the DCT-II.
 Value cosine_transform(Program& program, const Cepstrum& cepstrum) {
   const auto count = static_cast<double>(cepstrum.filters);
   const Value places = cast(positions(program, cepstrum.filters, 0, 2), DType::f64) + 0.5;
-  const Value rates = cast(iota(program, cepstrum.coefficients), DType::f64) * (std::numbers::pi / count);
+  const Value rates =
+      cast(iota(program, cepstrum.coefficients), DType::f64) * (std::numbers::pi / count);
   return pointwise(ScalarFn::cos, places * rates) * std::sqrt(2 / count);
 }
 

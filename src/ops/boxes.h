@@ -20,6 +20,7 @@ struct BoxLimits {
 };
 
 /// The indices of those that stay, best first. There is a box for each score.
-std::vector<int64_t> kept_boxes(const Box* boxes, std::span<const float> scores, const BoxLimits& limits);
+std::vector<int64_t> kept_boxes(const Box* boxes, std::span<const float> scores,
+                                const BoxLimits& limits);
 
 }  // namespace foveal::ops

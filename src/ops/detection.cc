@@ -5,9 +5,9 @@
 #include <limits>
 
 #include "ops/arithmetic.h"
+#include "ops/boxes.h"
 #include "ops/checks.h"
 #include "ops/movement.h"
-#include "ops/boxes.h"
 
 namespace foveal::ops {
 namespace {
@@ -18,11 +18,13 @@ void suppress(std::span<const Tensor> operands, std::span<const Tensor> results)
   const int64_t most = operands[2].elements<int64_t>()[0];
   const float iou_threshold = operands[3].elements<float>()[0];
   const float score_threshold = operands[4].elements<float>()[0];
-  require(iou_threshold >= 0 && iou_threshold <= 1, "expected an IoU threshold from 0 to 1, got {}", iou_threshold);
+  require(iou_threshold >= 0 && iou_threshold <= 1, "expected an IoU threshold from 0 to 1, got {}",
+          iou_threshold);
   const std::span<int64_t> rows = results[0].elements<int64_t>();
   auto row = rows.begin();
   for (int64_t list = 0; list < shape[0] * shape[1]; ++list) {
-    const Box* boxes = reinterpret_cast<const Box*>(operands[0].data()) + list / shape[1] * shape[2];
+    const Box* boxes =
+        reinterpret_cast<const Box*>(operands[0].data()) + list / shape[1] * shape[2];
     const auto scores = operands[1].elements<const float>().subspan(list * shape[2], shape[2]);
     for (const int64_t box : kept_boxes(boxes, scores, {most, iou_threshold, score_threshold})) {
       for (const int64_t index : {list / shape[1], list % shape[1], box}) *row++ = index;
@@ -46,8 +48,8 @@ struct BinSide {
 using TapsOf = std::function<std::vector<Tap>(const BinSide&)>;
 
 template <class T>
-void pool_bin(const T* image, int64_t width, std::span<const Tap> rows, std::span<const Tap> columns,
-              bool takes_maximum, std::span<T> bin) {
+void pool_bin(const T* image, int64_t width, std::span<const Tap> rows,
+              std::span<const Tap> columns, bool takes_maximum, std::span<T> bin) {
   const bool is_empty = rows.empty() || columns.empty();
   std::ranges::fill(bin, takes_maximum && !is_empty ? -std::numeric_limits<T>::infinity() : 0);
   for (const Tap& row : rows) {
@@ -63,7 +65,8 @@ void pool_bin(const T* image, int64_t width, std::span<const Tap> rows, std::spa
 
 /// Takes [N, H, W, C], the scaled regions and their images; gives [R, height, width, C].
 template <class T>
-void pool_regions(std::span<const Tensor> operands, const Tensor& y, const TapsOf& taps_of, bool takes_maximum) {
+void pool_regions(std::span<const Tensor> operands, const Tensor& y, const TapsOf& taps_of,
+                  bool takes_maximum) {
   const Shape& shape = operands[0].shape();
   const int64_t height = y.shape()[1], width = y.shape()[2];
   T* bin = y.elements<T>().data();
@@ -71,9 +74,11 @@ void pool_regions(std::span<const Tensor> operands, const Tensor& y, const TapsO
   std::vector<std::vector<Tap>> columns(width);
   for (const int64_t index : operands[2].elements<int64_t>()) {
     require(index >= 0 && index < shape[0], "a region is in image {} of {}", index, shape[0]);
-    require(std::isfinite(region[2] - region[0]) && std::isfinite(region[3] - region[1]), "a region is not finite");
+    require(std::isfinite(region[2] - region[0]) && std::isfinite(region[3] - region[1]),
+            "a region is not finite");
     const T* image = operands[0].elements<T>().data() + index * shape[1] * shape[2] * shape[3];
-    for (int64_t j = 0; j < width; ++j) columns[j] = taps_of({region[0], region[2], j, width, shape[2]});
+    for (int64_t j = 0; j < width; ++j)
+      columns[j] = taps_of({region[0], region[2], j, width, shape[2]});
     for (int64_t i = 0; i < height; ++i) {
       const std::vector<Tap> rows = taps_of({region[1], region[3], i, height, shape[1]});
       for (int64_t j = 0; j < width; ++j, bin += shape[3]) {
@@ -84,18 +89,25 @@ void pool_regions(std::span<const Tensor> operands, const Tensor& y, const TapsO
   }
 }
 
-Value pooled(Value x, Value regions, Value images, const RegionBins& bins, const TapsOf& taps_of, bool takes_maximum) {
+Value pooled(Value x, Value regions, Value images, const RegionBins& bins, const TapsOf& taps_of,
+             bool takes_maximum) {
   require_rank(x, "the input", 4);
   require_shape(regions, "the regions", {images.size(), 4});
-  require(is_float(x.dtype()) && x.dim(2) > 0 && x.dim(3) > 0, "expected images of floats, got {}", x.type());
-  require(bins.height > 0 && bins.width > 0, "expected a positive number of bins, got {} by {}", bins.height, bins.width);
+  require(is_float(x.dtype()) && x.dim(2) > 0 && x.dim(3) > 0, "expected images of floats, got {}",
+          x.type());
+  require(bins.height > 0 && bins.width > 0, "expected a positive number of bins, got {} by {}",
+          bins.height, bins.width);
   const DType wide = info(x.dtype()).compute;
   const auto run = [=](std::span<const Tensor> operands, std::span<const Tensor> results) {
-    (wide == DType::f64 ? pool_regions<double> : pool_regions<float>)(operands, results[0], taps_of, takes_maximum);
+    (wide == DType::f64 ? pool_regions<double> : pool_regions<float>)(operands, results[0], taps_of,
+                                                                      takes_maximum);
   };
-  const std::vector<Value> operands{cast(channels_last(x), wide), cast(regions, DType::f32) * bins.scale, cast(images, DType::i64)};
+  const std::vector<Value> operands{cast(channels_last(x), wide),
+                                    cast(regions, DType::f32) * bins.scale,
+                                    cast(images, DType::i64)};
   const Type type{wide, {images.size(), bins.height, bins.width, x.dim(1)}};
-  return cast(channels_first(host(x.program(), "pool regions", run, operands, {type}).front()), x.dtype());
+  return cast(channels_first(host(x.program(), "pool regions", run, operands, {type}).front()),
+              x.dtype());
 }
 
 std::vector<Tap> sampled_taps(const BinSide& side, const RoiSampling& sampling) {
@@ -105,7 +117,8 @@ std::vector<Tap> sampled_taps(const BinSide& side, const RoiSampling& sampling) 
   const float length = side.high - shift - start;
   const float size = (sampling.half_pixel ? length : std::max(length, 1.0F)) / side.count;
   const float points = sampling.per_axis > 0 ? sampling.per_axis : std::max(std::ceil(size), 0.0F);
-  require(points <= most_points, "{} points along a bin are past the limit of {}", points, most_points);
+  require(points <= most_points, "{} points along a bin are past the limit of {}", points,
+          most_points);
   const double share = sampling.takes_maximum ? 1 : 1.0 / points;
 
   std::vector<Tap> taps;
@@ -128,7 +141,9 @@ std::vector<Tap> sampled_taps(const BinSide& side, const RoiSampling& sampling) 
 std::vector<Tap> covered_taps(const BinSide& side) {
   const float start = std::round(side.low);
   const float size = std::max(std::round(side.high) - start + 1, 1.0F) / side.count;
-  const auto pixel = [&](float offset) { return static_cast<int64_t>(std::clamp<double>(start + offset, 0, side.extent)); };
+  const auto pixel = [&](float offset) {
+    return static_cast<int64_t>(std::clamp<double>(start + offset, 0, side.extent));
+  };
   std::vector<Tap> taps;
   const int64_t end = pixel(std::ceil((side.index + 1) * size));
   for (int64_t at = pixel(std::floor(side.index * size)); at < end; ++at) taps.push_back({at, 1});
@@ -142,10 +157,12 @@ Value nms(Value boxes, Value scores, const Suppression& suppression, bool centre
   require_shape(boxes, "the boxes", {scores.dim(0), scores.dim(2), 4});
   Program& program = boxes.program();
   const auto setting = [&](Value given, DType dtype, double fallback) {
-    return given && given.size() > 0 ? reshape(cast(given, dtype), {}) : full(program, {dtype, {}}, fallback);
+    return given && given.size() > 0 ? reshape(cast(given, dtype), {})
+                                     : full(program, {dtype, {}}, fallback);
   };
   const Value most = setting(suppression.most_per_class, DType::i64, 0);
-  const double per_class = std::clamp<double>(most.literal().value_or(scores.dim(2)), 0, scores.dim(2));
+  const double per_class =
+      std::clamp<double>(most.literal().value_or(scores.dim(2)), 0, scores.dim(2));
   const int64_t capacity = scores.dim(0) * scores.dim(1) * static_cast<int64_t>(per_class);
   if (capacity == 0) return zeros(program, {DType::i64, {0, 3}});
 
@@ -156,12 +173,13 @@ Value nms(Value boxes, Value scores, const Suppression& suppression, bool centre
       concat({{first, second}}, 2), cast(scores, DType::f32), most,
       setting(suppression.iou_threshold, DType::f32, 0),
       setting(suppression.score_threshold, DType::f32, identity_of(ScalarFn::max, DType::f32))};
-  const std::vector<Value> results =
-      host(program, "suppress boxes", suppress, operands, {{DType::i64, {capacity, 3}}, {DType::i64, {}}});
+  const std::vector<Value> results = host(program, "suppress boxes", suppress, operands,
+                                          {{DType::i64, {capacity, 3}}, {DType::i64, {}}});
   return slice(results[0], 0, 0, results[1].fetch_extent(capacity));
 }
 
-Value roi_align(Value x, Value regions, Value images, const RegionBins& bins, const RoiSampling& sampling) {
+Value roi_align(Value x, Value regions, Value images, const RegionBins& bins,
+                const RoiSampling& sampling) {
   const auto taps_of = [sampling](const BinSide& side) { return sampled_taps(side, sampling); };
   return pooled(x, regions, images, bins, taps_of, sampling.takes_maximum);
 }

@@ -32,7 +32,8 @@ struct RoiSampling {
 
 /// Reads `regions` [R, 4], each (x1, y1, x2, y2), from the `images` [R] of `x`, at evenly spread
 /// points. Gives [R, C, height, width].
-Value roi_align(Value x, Value regions, Value images, const RegionBins& bins, const RoiSampling& sampling);
+Value roi_align(Value x, Value regions, Value images, const RegionBins& bins,
+                const RoiSampling& sampling);
 
 /// The largest pixel in each bin of `regions` [R, 5], each (image, x1, y1, x2, y2) and rounded to
 /// whole pixels. An empty bin gives 0.

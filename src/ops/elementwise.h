@@ -17,7 +17,9 @@ inline Value widen_to_float(Value x) {
 /// image's uint8. Nothing for any other mixture.
 std::optional<DType> common_dtype(DType a, DType b);
 /// `x` as floats for a formula with fractions: float32 where that holds it, and else float64.
-inline Value to_floats(Value x) { return size_of(x.dtype()) <= 2 ? cast(x, DType::f32) : widen_to_float(x); }
+inline Value to_floats(Value x) {
+  return size_of(x.dtype()) <= 2 ? cast(x, DType::f32) : widen_to_float(x);
+}
 /// The floats `x` as `dtype`. Integers are rounded, with ties to even, and saturate.
 Value from_floats(Value x, DType dtype);
 

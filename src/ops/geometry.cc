@@ -20,7 +20,8 @@ void pad_to_same(WindowAxis& along, int64_t extent, bool more_at_end) {
   share_padding(along, std::max<int64_t>(last_start + along.span() - extent, 0), more_at_end);
 }
 
-void cut_transposed(WindowAxis& along, int64_t extent, int64_t wanted, int64_t extra, bool more_at_end) {
+void cut_transposed(WindowAxis& along, int64_t extent, int64_t wanted, int64_t extra,
+                    bool more_at_end) {
   const int64_t surplus = checked_mul(extent, along.stride) - wanted;
   share_padding(along, checked_add(surplus, along.span() - along.stride + extra), more_at_end);
 }

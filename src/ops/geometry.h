@@ -9,7 +9,8 @@ namespace foveal::ops {
 /// the end if `more_at_end`.
 void pad_to_same(WindowAxis& along, int64_t extent, bool more_at_end);
 /// Pads so that the transposed convolution of `extent`, with `extra` at its end, gives `wanted`.
-void cut_transposed(WindowAxis& along, int64_t extent, int64_t wanted, int64_t extra, bool more_at_end);
+void cut_transposed(WindowAxis& along, int64_t extent, int64_t wanted, int64_t extra,
+                    bool more_at_end);
 
 /// [N, spatial..., C] as [N, positions..., C, window...], with `fill` as the padding.
 Value padded_windows(Value x, Value fill, Window window);

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "ops/elementwise.h"
-#include "ops/movement.h"
 #include "ops/geometry.h"
+#include "ops/movement.h"
 #include "ops/recurrent.h"
 
 namespace foveal::ops {
@@ -69,8 +69,10 @@ Value adder_conv(Value x, Value weights, const Window& window, int64_t groups) {
   if (type.size() == 0) return zeros(x.program(), type);
   const int64_t filters = weights.dim(-1) / groups;
   const int64_t depth = weights.size() / weights.dim(-1);
-  const Value patches = reshape(padded_windows(x, scalar_like(x, 0), window), {type.size() / weights.dim(-1), groups, depth});
-  const Value listed = reshape(move_axis(move_axis(weights, -2, 0), -1, 0), {groups, filters, depth});
+  const Value patches = reshape(padded_windows(x, scalar_like(x, 0), window),
+                                {type.size() / weights.dim(-1), groups, depth});
+  const Value listed =
+      reshape(move_axis(move_axis(weights, -2, 0), -1, 0), {groups, filters, depth});
   // One filter of each group at a time, so that the differences take no more room than the patches.
   const LoopResults run = over_time({{swap_axes(listed, 0, 1)}}, {}, [&](auto filter, auto) {
     return LoopStep{{}, {}, {reduce(ScalarFn::add, abs(patches - filter[0]), {2})}};

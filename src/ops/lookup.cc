@@ -81,12 +81,15 @@ Value find_sorted(Value x, Value keys) {
   const auto run = [](std::span<const Tensor> operands, std::span<const Tensor> results) {
     const std::span all = operands[1].elements<int64_t>();
     require(std::ranges::is_sorted(all), "the keys: expected them in rising order");
-    std::ranges::transform(operands[0].elements<int64_t>(), results[0].elements<int64_t>().begin(), [&](int64_t key) {
-      const auto next = std::ranges::upper_bound(all, key);
-      return next != all.begin() && next[-1] == key ? next - all.begin() - 1 : std::ssize(all);
-    });
+    std::ranges::transform(
+        operands[0].elements<int64_t>(), results[0].elements<int64_t>().begin(), [&](int64_t key) {
+          const auto next = std::ranges::upper_bound(all, key);
+          return next != all.begin() && next[-1] == key ? next - all.begin() - 1 : std::ssize(all);
+        });
   };
-  return host(x.program(), "find sorted keys", run, {{cast(x, DType::i64), cast(keys, DType::i64)}}, {{DType::i64, x.shape()}}).front();
+  return host(x.program(), "find sorted keys", run, {{cast(x, DType::i64), cast(keys, DType::i64)}},
+              {{DType::i64, x.shape()}})
+      .front();
 }
 
 Value count_ngrams(Value tokens, const NgramSearch& search) {

@@ -30,7 +30,6 @@ Moments moments(Value x, const Dims& axes) {
   return {mean, reduce_mean(deviation * deviation, axes)};
 }
 
-
 Folded batch_norm_fold(Value scale, Value bias, const Moments& statistics, double epsilon) {
   const Value deviation = sqrt(statistics.variance + epsilon);
   const Value factor = scale ? scale / deviation : 1 / deviation;
@@ -40,8 +39,11 @@ Folded batch_norm_fold(Value scale, Value bias, const Moments& statistics, doubl
 
 Value batch_norm(Value x, Value scale, Value bias, const Moments& statistics, double epsilon) {
   const Value wide = widen(x);
-  const auto fitted = [&](Value parameter) { return parameter ? parameter_of(wide, parameter) : parameter; };
-  const auto [factor, shift] = batch_norm_fold(fitted(scale), fitted(bias), {fitted(statistics.mean), fitted(statistics.variance)}, epsilon);
+  const auto fitted = [&](Value parameter) {
+    return parameter ? parameter_of(wide, parameter) : parameter;
+  };
+  const auto [factor, shift] = batch_norm_fold(
+      fitted(scale), fitted(bias), {fitted(statistics.mean), fitted(statistics.variance)}, epsilon);
   return cast(wide * factor + shift, x.dtype());
 }
 
@@ -107,7 +109,8 @@ Value l2_normalize(Value x, const Dims& axes, double epsilon) {
 Value grouped_softmax(Value x, int64_t axis, int64_t classes, int64_t fillers) {
   const int along = checked_axis(axis, x.rank());
   const int64_t period = checked_add(classes, fillers);
-  require(x.dim(along) % period == 0, "{} scores do not divide into groups of {}", x.dim(along), period);
+  require(x.dim(along) % period == 0, "{} scores do not divide into groups of {}", x.dim(along),
+          period);
   Shape shape = x.shape().with(along, period);
   shape.insert(along, x.dim(along) / period);
   const Value shares = softmax(slice(reshape(x, shape), along + 1, 0, classes), along + 1);

@@ -10,14 +10,16 @@ namespace {
 /// Strings are known while lowering, and never reach a host function.
 std::vector<Value> with_numeric(Value first, std::span<const Value> others) {
   std::vector<Value> operands{first};
-  std::ranges::copy_if(others, std::back_inserter(operands), [](Value x) { return x.dtype() != DType::string; });
+  std::ranges::copy_if(others, std::back_inserter(operands),
+                       [](Value x) { return x.dtype() != DType::string; });
   return operands;
 }
 
 std::string listing(const Tensor& tensor) {
   std::string text;
   if (tensor.dtype() == DType::string) {
-    for (const std::string_view one : tensor.elements<std::string_view>()) text += fmt::format("{} ", one);
+    for (const std::string_view one : tensor.elements<std::string_view>())
+      text += fmt::format("{} ", one);
   } else {
     for (const double one : tensor.to_doubles()) text += fmt::format("{:.9g} ", one);
   }
@@ -36,7 +38,8 @@ Value after(Value x, std::span<const Value> earlier) {
     after(zeros(x.program(), {DType::u8, {}}), earlier).fetch();
     return x;
   }
-  return host(x.program(), "depend", copy_first_operand, with_numeric(x, earlier), {x.type()}).front();
+  return host(x.program(), "depend", copy_first_operand, with_numeric(x, earlier), {x.type()})
+      .front();
 }
 
 Value asserted(Value condition, std::span<const Value> shown, int64_t most_shown) {
@@ -49,10 +52,13 @@ Value asserted(Value condition, std::span<const Value> shown, int64_t most_shown
   const auto check = [known](std::span<const Tensor> operands, std::span<const Tensor> results) {
     if (operands[0].elements<uint8_t>()[0] != 0) return copy_first_operand(operands, results);
     std::string message = "the assertion failed";
-    for (size_t next = 1; const std::string& text : known) message += text.empty() ? listing(operands[next++]) : text;
+    for (size_t next = 1; const std::string& text : known)
+      message += text.empty() ? listing(operands[next++]) : text;
     fail("{}", message);
   };
-  return host(condition.program(), "assert", check, with_numeric(condition, heads), {condition.type()}).front();
+  return host(condition.program(), "assert", check, with_numeric(condition, heads),
+              {condition.type()})
+      .front();
 }
 
 }  // namespace foveal::ops

@@ -19,7 +19,8 @@ int64_t group_bits(const Packing& packing) {
 }
 
 int64_t word_bits(DType word) {
-  require(word == DType::u8 || word == DType::u32, "expected words of uint8 or uint32, got {}", word);
+  require(word == DType::u8 || word == DType::u32, "expected words of uint8 or uint32, got {}",
+          word);
   return info(word).bits;
 }
 

@@ -33,12 +33,15 @@ class Blocks {
   }
 
  private:
-  Value bytes(int64_t offset, int64_t count) const { return slice(rows_, 1, offset, offset + count); }
+  Value bytes(int64_t offset, int64_t count) const {
+    return slice(rows_, 1, offset, offset + count);
+  }
 
   Value rows_;
 };
 
-/// Cuts each row of `codes` into one part for each of its `scales`, to make [blocks, parts, values].
+/// Cuts each row of `codes` into one part for each of its `scales`, to make [blocks, parts,
+/// values].
 Value scaled(Value scales, Value codes) {
   const int64_t parts = scales.dim(1);
   return unsqueeze(scales, {2}) * reshape(codes, {codes.dim(0), parts, codes.dim(1) / parts});
@@ -87,7 +90,8 @@ Value iq4_xs(const Blocks& b) {
 }
 
 Value mxfp4(const Blocks& b) {
-  const Value values = cast(bitcast(cast(b.codes(1, 32, 4, 16), DType::u8), DType::f4e2m1), DType::f32);
+  const Value values =
+      cast(bitcast(cast(b.codes(1, 32, 4, 16), DType::u8), DType::f4e2m1), DType::f32);
   // The exponent 255 is a number here, and only half of it fits a float.
   return combine(ScalarFn::pow, 2, b.as(DType::u8, 0, 1) - 128) * (values * 2);
 }
@@ -101,21 +105,28 @@ struct Format {
 
 constexpr std::array formats{
     Format{"q4_0", 32, 18, [](const Blocks& b) { return b.half(0) * (b.codes(2, 32, 4, 16) - 8); }},
-    Format{"q4_1", 32, 20, [](const Blocks& b) { return b.half(0) * b.codes(4, 32, 4, 16) + b.half(2); }},
+    Format{"q4_1", 32, 20,
+           [](const Blocks& b) { return b.half(0) * b.codes(4, 32, 4, 16) + b.half(2); }},
     Format{"q5_0", 32, 22, [](const Blocks& b) { return b.half(0) * (five_bit_codes(b, 2) - 16); }},
-    Format{"q5_1", 32, 24, [](const Blocks& b) { return b.half(0) * five_bit_codes(b, 4) + b.half(2); }},
+    Format{"q5_1", 32, 24,
+           [](const Blocks& b) { return b.half(0) * five_bit_codes(b, 4) + b.half(2); }},
     Format{"q8_0", 32, 34, [](const Blocks& b) { return b.half(0) * b.as(DType::i8, 2, 32); }},
     Format{"q8_1", 32, 36, [](const Blocks& b) { return b.half(0) * b.as(DType::i8, 4, 32); }},
     Format{"q2_k", 256, 84, q2_k},
     Format{"q3_k", 256, 110, q3_k},
-    Format{"q4_k", 256, 144, [](const Blocks& b) { return with_six_bit_parameters(b, b.codes(16, 256, 4, 32)); }},
-    Format{"q5_k", 256, 176, [](const Blocks& b) {
-             return with_six_bit_parameters(b, b.codes(16, 256, 1, 32) * 16 + b.codes(48, 256, 4, 32));
+    Format{"q4_k", 256, 144,
+           [](const Blocks& b) { return with_six_bit_parameters(b, b.codes(16, 256, 4, 32)); }},
+    Format{"q5_k", 256, 176,
+           [](const Blocks& b) {
+             return with_six_bit_parameters(b,
+                                            b.codes(16, 256, 1, 32) * 16 + b.codes(48, 256, 4, 32));
            }},
     Format{"q6_k", 256, 210, q6_k},
-    Format{"iq4_nl", 32, 18, [](const Blocks& b) { return b.half(0) * nonlinear_levels(b.codes(2, 32, 4, 16)); }},
+    Format{"iq4_nl", 32, 18,
+           [](const Blocks& b) { return b.half(0) * nonlinear_levels(b.codes(2, 32, 4, 16)); }},
     Format{"iq4_xs", 256, 136, iq4_xs},
-    Format{"tq2_0", 256, 66, [](const Blocks& b) { return b.half(64) * (b.codes(0, 256, 2, 32) - 1); }},
+    Format{"tq2_0", 256, 66,
+           [](const Blocks& b) { return b.half(64) * (b.codes(0, 256, 2, 32) - 1); }},
     Format{"mxfp4", 32, 17, mxfp4},
 };
 

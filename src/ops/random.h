@@ -15,7 +15,8 @@ struct Seed {
 Value random_uniform(Program& program, const Type& type, double low, double high, Seed seed);
 Value random_normal(Program& program, const Type& type, double mean, double deviation, Seed seed);
 /// From `low` to `high`, both included. If `distinct`, none repeats.
-Value random_integers(Program& program, const Type& type, int64_t low, int64_t high, bool distinct, Seed seed);
+Value random_integers(Program& program, const Type& type, int64_t low, int64_t high, bool distinct,
+                      Seed seed);
 /// The slices of the first axis, in a random order.
 Value random_shuffle(Value x, Seed seed);
 /// Booleans, each true with its own probability.

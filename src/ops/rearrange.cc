@@ -9,7 +9,8 @@ namespace foveal::ops {
 namespace {
 
 Shape after_blocks(Value x, const Dims& block) {
-  require(x.rank() > block.size(), "expected a batch axis and {} spatial ones, got {}", block.size(), x.shape());
+  require(x.rank() > block.size(), "expected a batch axis and {} spatial ones, got {}",
+          block.size(), x.shape());
   return x.shape().slice(1 + block.size(), x.rank());
 }
 
@@ -29,9 +30,11 @@ Value masked_slice(Value x, const MaskedSlice& slicing) {
   const int count = slicing.begin.size();
   const auto is_set = [](int64_t mask, int entry) { return ((mask >> entry) & 1) != 0; };
   int indexed = 0;
-  for (int i = 0; i < count; ++i) indexed += is_set(slicing.ellipsis_mask | slicing.new_axis_mask, i) ? 0 : 1;
+  for (int i = 0; i < count; ++i)
+    indexed += is_set(slicing.ellipsis_mask | slicing.new_axis_mask, i) ? 0 : 1;
   require(indexed <= x.rank(), "cannot slice {} axes of {}", indexed, x.shape());
-  require(std::popcount(static_cast<uint64_t>(slicing.ellipsis_mask)) <= 1, "ellipsis_mask: expected at most one bit, got {}", slicing.ellipsis_mask);
+  require(std::popcount(static_cast<uint64_t>(slicing.ellipsis_mask)) <= 1,
+          "ellipsis_mask: expected at most one bit, got {}", slicing.ellipsis_mask);
   const int unlisted = x.rank() - indexed;
   for (int i = 0, axis = 0; i < count; ++i) {
     const int64_t step = slicing.strides[i];
@@ -45,10 +48,12 @@ Value masked_slice(Value x, const MaskedSlice& slicing) {
       const int64_t first = step > 0 ? 0 : INT64_MAX;
       const int64_t last = step > 0 ? INT64_MAX : INT64_MIN;
       // Going backwards from before the first element gives nothing.
-      const bool starts_outside = step < 0 && !is_set(slicing.begin_mask, i) && slicing.begin[i] < -x.dim(axis);
-      x = starts_outside ? slice(x, axis, 0, 0)
-                         : strided_slice(x, axis, is_set(slicing.begin_mask, i) ? first : slicing.begin[i],
-                                         is_set(slicing.end_mask, i) ? last : slicing.end[i], step);
+      const bool starts_outside =
+          step < 0 && !is_set(slicing.begin_mask, i) && slicing.begin[i] < -x.dim(axis);
+      x = starts_outside
+              ? slice(x, axis, 0, 0)
+              : strided_slice(x, axis, is_set(slicing.begin_mask, i) ? first : slicing.begin[i],
+                              is_set(slicing.end_mask, i) ? last : slicing.end[i], step);
       ++axis;
     }
   }
@@ -64,12 +69,14 @@ Value space_to_batch(Value x, const Dims& block) {
     shape.push_back(x.dim(axis++) / size);
     spread = spread + Shape{shape.back(), size};
   }
-  return reshape(transpose(reshape(x, spread + Shape{rest.product()}), offsets_first(block.size())), shape + rest);
+  return reshape(transpose(reshape(x, spread + Shape{rest.product()}), offsets_first(block.size())),
+                 shape + rest);
 }
 
 Value batch_to_space(Value x, const Dims& block) {
   const Shape rest = after_blocks(x, block);
-  require(x.dim(0) % block.product() == 0, "a batch of {} does not divide into blocks of {}", x.dim(0), block);
+  require(x.dim(0) % block.product() == 0, "a batch of {} does not divide into blocks of {}",
+          x.dim(0), block);
   Shape shape = x.shape().slice(0, 1 + block.size()).with(0, x.dim(0) / block.product());
   const Value spread = reshape(x, block + shape + Shape{rest.product()});
   for (int axis = 1; const int64_t size : block) {
@@ -81,19 +88,24 @@ Value batch_to_space(Value x, const Dims& block) {
 
 Value channel_shuffle(Value x, int axis, int64_t groups, int64_t subgroups) {
   const int64_t runs = checked_mul(groups, subgroups);
-  require(x.size() == 0 || x.dim(axis) % runs == 0, "{} channels do not divide into {} groups of {} subgroups", x.dim(axis), groups, subgroups);
+  require(x.size() == 0 || x.dim(axis) % runs == 0,
+          "{} channels do not divide into {} groups of {} subgroups", x.dim(axis), groups,
+          subgroups);
   if (x.size() == 0) return x;
   const int64_t before = x.shape().slice(0, axis).product();
-  return reshape(swap_axes(reshape(x, {before, groups, subgroups, x.size() / before / runs}), 1, 2), x.shape());
+  return reshape(swap_axes(reshape(x, {before, groups, subgroups, x.size() / before / runs}), 1, 2),
+                 x.shape());
 }
 
 Value reorg(Value x, int64_t stride) {
   const int64_t area = checked_mul(stride, stride);
   require(x.rank() == 4 && x.dim(1) % area == 0 && x.dim(2) % stride == 0 && x.dim(3) % stride == 0,
-          "expected [N, C, H, W] that a stride of {} divides, and twice so for C, got {}", stride, x.shape());
+          "expected [N, C, H, W] that a stride of {} divides, and twice so for C, got {}", stride,
+          x.shape());
   const int64_t n = x.dim(0), c = x.dim(1), h = x.dim(2), w = x.dim(3);
   const Value spread = reshape(x, {n, c / area, h * stride, w * stride});
-  return reshape(space_to_depth(spread, stride, BlockOrder::blocks_first), {n, c * area, h / stride, w / stride});
+  return reshape(space_to_depth(spread, stride, BlockOrder::blocks_first),
+                 {n, c * area, h / stride, w / stride});
 }
 
 Value splice(Value x, std::span<const int64_t> offsets) {

@@ -33,7 +33,9 @@ struct Cell {
 
 Value of_direction(Value x, int64_t index) { return take(widen(x), 0, index); }
 
-Value zoned_out(Value next, Value old, double share) { return share == 0 ? next : next + (old - next) * share; }
+Value zoned_out(Value next, Value old, double share) {
+  return share == 0 ? next : next + (old - next) * share;
+}
 
 void check(Value x, const Recurrence& layer, const Cell& cell, int64_t directions) {
   require_rank(x, "the input", 3);
@@ -193,7 +195,8 @@ RecurrentResults lstm(Value x, const Recurrence& layer, const LstmOptions& optio
     const Value keep = options.couples_input_and_forget ? 1 - admit : gate(2, state[1]);
     const Value c = keep * state[1] + admit * pass.activate(1, sums[3]);
     const Value h = gate(1, c) * pass.activations[2](c);
-    return std::vector{zoned_out(h, state[0], options.zoneout_h), zoned_out(c, state[1], options.zoneout_c)};
+    return std::vector{zoned_out(h, state[0], options.zoneout_h),
+                       zoned_out(c, state[1], options.zoneout_c)};
   };
   return run_layer(x, layer,
                    {4, {sigmoid, tanh, tanh}, {layer.initial_h, options.initial_c}, step});

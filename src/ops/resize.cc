@@ -129,7 +129,8 @@ std::vector<ResizeAxis> sized_axes(Value x, const Dims& axes, const Shape& sizes
     ratios.push_back(static_cast<double>(sizes[i]) / extent(axes[i]));
   }
   if (aspect == Aspect::stretch) return resized;
-  const double scale = aspect == Aspect::inside ? std::ranges::min(ratios) : std::ranges::max(ratios);
+  const double scale =
+      aspect == Aspect::inside ? std::ranges::min(ratios) : std::ranges::max(ratios);
   for (ResizeAxis& along : resized) {
     along = {along.axis, resized_extent(std::round(scale * extent(along.axis))), scale};
   }

@@ -10,7 +10,8 @@ enum class SampleMode : uint8_t { linear, nearest, cubic };
 enum class Outside : uint8_t { zeros, border, reflection };
 
 /// Reads `x` at the points of `grid` [N, extents..., axes], whose coordinates start with the last
-/// axis. -1 and 1 are the centres of the outer pixels if `align_corners`, and otherwise their edges.
+/// axis. -1 and 1 are the centres of the outer pixels if `align_corners`, and otherwise their
+/// edges.
 Value grid_sample(Value x, Value grid, SampleMode mode, Outside outside, bool align_corners);
 
 /// The grid of `extents` whose points are moved by the matrices `theta` [N, axes, axes + 1].

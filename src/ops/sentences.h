@@ -19,7 +19,8 @@ std::vector<Value> ngram_features(Value ngrams);
 
 /// The `count` best int32 labels and their float32 totals. Each of the rising `keys` has a row of
 /// `labels` and of `weights`, and each of the `ids` that is a key adds its row's share.
-std::vector<Value> predict_labels(Value ids, Value keys, Value labels, Value weights, int64_t count, double threshold);
+std::vector<Value> predict_labels(Value ids, Value keys, Value labels, Value weights, int64_t count,
+                                  double threshold);
 
 /// bool [H, B]: for each of the float32 `salts` [H, B], the sign of the weighted sum of the hashes
 /// of the salt with each row of `features`. `weights` is optional.

@@ -64,18 +64,21 @@ std::vector<Detection> detections(std::span<const Tensor> operands, const Detect
   const auto scores = operands[1].elements<const float>();
   const auto kept = [&](int64_t list, int64_t most) {
     const float below = std::nextafter(static_cast<float>(rules.score_threshold), -INFINITY);
-    return kept_boxes(boxes, scores.subspan(list * count, count), {most, static_cast<float>(rules.iou_threshold), below});
+    return kept_boxes(boxes, scores.subspan(list * count, count),
+                      {most, static_cast<float>(rules.iou_threshold), below});
   };
   std::vector<Detection> found;
   if (rules.by_class) {
     for (int64_t list = 0; list < lists; ++list) {
-      for (const int64_t box : kept(list, rules.most_per_class)) found.push_back({box, list, scores[list * count + box]});
+      for (const int64_t box : kept(list, rules.most_per_class))
+        found.push_back({box, list, scores[list * count + box]});
     }
     keep_best(found, rules.most);
     return found;
   }
   for (const int64_t box : kept(0, rules.most)) {
-    for (int64_t at = box; at < lists * count; at += count) found.push_back({box, operands[2].elements<int64_t>()[at], scores[at]});
+    for (int64_t at = box; at < lists * count; at += count)
+      found.push_back({box, operands[2].elements<int64_t>()[at], scores[at]});
   }
   return found;
 }
@@ -87,9 +90,11 @@ Value prior_boxes(Program& program, const Priors& priors) {
     return program.constant(Tensor::of({std::ssize(numbers) / 4, 4}, numbers));
   };
   const auto centres = [&](int axis) {
-    return (cast(positions(program, priors.cells[axis], axis, 4), DType::f64) + priors.offset) * priors.step[axis];
+    return (cast(positions(program, priors.cells[axis], axis, 4), DType::f64) + priors.offset) *
+           priors.step[axis];
   };
-  const Value corners = centres(0) * row({0, 1, 0, 1}) + centres(1) * row({1, 0, 1, 0}) + row(corner_offsets(priors));
+  const Value corners =
+      centres(0) * row({0, 1, 0, 1}) + centres(1) * row({1, 0, 1, 0}) + row(corner_offsets(priors));
   const auto [height, width] = priors.image;
   return cast(flatten(corners / row({width, height, width, height}), 3), DType::f32);
 }
@@ -97,7 +102,8 @@ Value prior_boxes(Program& program, const Priors& priors) {
 Value decode_boxes(Value offsets, Value anchors, std::span<const double> scales) {
   require_shape(anchors, "the anchors", {offsets.dim(0), 4});
   require_shape(offsets, "the offsets", anchors.shape());
-  const Tensor divisors = Tensor::copy_of({DType::f64, {4}}, scales.data()).converted(offsets.dtype());
+  const Tensor divisors =
+      Tensor::copy_of({DType::f64, {4}}, scales.data()).converted(offsets.dtype());
   const std::vector<Value> moves = split(offsets / offsets.program().constant(divisors), 1, 2);
   const std::vector<Value> bases = split(anchors, 1, 2);
   const Value centre = moves[0] * bases[1] + bases[0];
@@ -111,20 +117,23 @@ std::vector<Value> select_detections(Value boxes, Value scores, const DetectionR
   int64_t room = rules.most;
   if (!rules.by_class) {
     const Value labels = top_k(scores, 1, std::min(rules.labels_per_box, scores.dim(1)), true);
-    operands = {boxes, swap_axes(gather_elements(scores, labels, 1), 0, 1), swap_axes(labels, 0, 1)};
+    operands = {boxes, swap_axes(gather_elements(scores, labels, 1), 0, 1),
+                swap_axes(labels, 0, 1)};
     room = checked_mul(room, rules.labels_per_box);
   }
   const auto run = [rules](std::span<const Tensor> given, std::span<const Tensor> results) {
     for (const Tensor& result : results) std::fill_n(result.data(), result.bytes(), std::byte());
     int32_t& count = results[3].elements<int32_t>()[0];
     for (const Detection& found : detections(given, rules)) {
-      std::copy_n(&given[0].elements<float>()[4 * found.box], 4, &results[0].elements<float>()[4 * count]);
+      std::copy_n(&given[0].elements<float>()[4 * found.box], 4,
+                  &results[0].elements<float>()[4 * count]);
       results[1].elements<int32_t>()[count] = static_cast<int32_t>(found.label);
       results[2].elements<float>()[count++] = found.score;
     }
   };
-  return host(boxes.program(), "select detections", run, operands,
-              {{DType::f32, {room, 4}}, {DType::i32, {room}}, {DType::f32, {room}}, {DType::i32, {}}});
+  return host(
+      boxes.program(), "select detections", run, operands,
+      {{DType::f32, {room, 4}}, {DType::i32, {room}}, {DType::f32, {room}}, {DType::i32, {}}});
 }
 
 Value heatmap_peaks(Value x, double height, double width) {

@@ -114,14 +114,15 @@ TEST(Builder, RunsSavesAndLoadsALoop) {
   Builder builder;
   const Value x = builder.input("x", FOVEAL_FLOAT32, {"batch", 2});
   const std::array<int8_t, 2> quantized{3, 5};
-  const Value step = builder.constant(Value::copy({2}, quantized.data()), {.scale = 0.5, .zero_point = 1});
+  const Value step =
+      builder.constant(Value::copy({2}, quantized.data()), {.scale = 0.5, .zero_point = 1});
   EXPECT_TRUE(fails(FOVEAL_INVALID_ARGUMENT, "add: ", [&] { x + floats({3}, {1, 2, 3}); }));
-  const std::vector<Value> results = ops::while_loop(
-      {builder.constant(0), x},
-      {.condition = fuse([](const Value& trip, const Value&) { return trip < 3; }),
-       .body = fuse([&](const Value& trip, const Value& sum) {
-         return std::array{trip + 1, sum + step};
-       })});
+  const std::vector<Value> results =
+      ops::while_loop({builder.constant(0), x},
+                      {.condition = fuse([](const Value& trip, const Value&) { return trip < 3; }),
+                       .body = fuse([&](const Value& trip, const Value& sum) {
+                         return std::array{trip + 1, sum + step};
+                       })});
   EXPECT_EQ(shape_of(results.at(1)), (Extents{-1, 2}));
   builder.output("y", results[1]);
   builder.finish();

@@ -114,5 +114,4 @@ Shape spatial_shape(Value channels_first) {
   return channels_first.shape().slice(2, channels_first.rank());
 }
 
-
 }  // namespace foveal::onnx

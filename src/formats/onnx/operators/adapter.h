@@ -18,7 +18,6 @@ using ops::fetch_number;
 using ops::per_channel;
 using ops::window_first;
 
-
 /// An output of a subgraph that must be a tensor.
 Value tensor_of(const Item& item);
 
@@ -77,6 +76,5 @@ Window window_of(const NodeContext& node, const Shape& spatial, const Shape& ker
 
 /// The extents after N and C of [N, C, spatial...].
 Shape spatial_shape(Value channels_first);
-
 
 }  // namespace foveal::onnx

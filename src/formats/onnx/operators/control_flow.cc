@@ -2,8 +2,8 @@
 #include <array>
 
 #include "formats/onnx/operators/adapter.h"
-#include "graph/repeat.h"
 #include "graph/lowering.h"
+#include "graph/repeat.h"
 #include "ops/movement.h"
 
 namespace foveal::onnx {

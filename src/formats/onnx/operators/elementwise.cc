@@ -38,7 +38,6 @@ Results of_pair(const NodeContext& node) {
   return function(node.input(0), second_operand(node));
 }
 
-
 template <ScalarFn fn>
 Results variadic(const NodeContext& node) {
   return cast(ops::fold(fn, node.inputs()), node.input(0).dtype());

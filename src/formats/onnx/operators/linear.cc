@@ -64,9 +64,11 @@ Results transposed_convolution(const NodeContext& node) {
     WindowAxis& along = window[axis];
     require(extra[axis] >= 0 && extra[axis] <= INT32_MAX, "cannot pad the output by {}", extra);
     if (is_same || !target.empty()) {
-      const int64_t wanted = target.empty() ? checked_mul(spatial[axis], along.stride) : target[axis];
+      const int64_t wanted =
+          target.empty() ? checked_mul(spatial[axis], along.stride) : target[axis];
       require(wanted >= 0, "the output shape {} has a negative extent", target);
-      ops::cut_transposed(along, spatial[axis], wanted, extra[axis], auto_pad == AutoPad::more_at_end);
+      ops::cut_transposed(along, spatial[axis], wanted, extra[axis],
+                          auto_pad == AutoPad::more_at_end);
     }
     along.pad_high -= extra[axis];
   }

@@ -35,8 +35,8 @@ Results dropout(const NodeContext& node) {
     return {x, ops::full(node.program(), {mask, x.shape()}, 1)};
   }
   const Value ratio = node.optional(1) ? reshape(node.input(1), {}) : scalar_like(x, 0.5);
-  const ops::Dropped dropped = ops::dropout(
-      x, ratio, node.has("seed") ? ops::Seed{node.get<int64_t>("seed")} : ops::Seed());
+  const ops::Dropped dropped =
+      ops::dropout(x, ratio, node.has("seed") ? ops::Seed{node.get<int64_t>("seed")} : ops::Seed());
   return {dropped.y, dropped.mask};
 }
 

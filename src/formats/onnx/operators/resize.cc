@@ -33,7 +33,9 @@ Axes scaled_axes(Value x, const Dims& axes, std::span<const double> scales) {
 Axes sized_axes(const NodeContext& node, const Dims& axes, const Shape& sizes) {
   require(sizes.size() == axes.size(), "expected {} sizes, got {}", axes.size(), sizes);
   const auto fit = choice<ops::Aspect>(node, "keep_aspect_ratio_policy",
-      {{"stretch", ops::Aspect::stretch}, {"not_larger", ops::Aspect::inside}, {"not_smaller", ops::Aspect::around}});
+                                       {{"stretch", ops::Aspect::stretch},
+                                        {"not_larger", ops::Aspect::inside},
+                                        {"not_smaller", ops::Aspect::around}});
   return ops::sized_axes(node.input(0), axes, sizes, fit);
 }
 
