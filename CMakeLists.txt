@@ -4,6 +4,9 @@ project(foveal VERSION 0.1.0 LANGUAGES C CXX)
 option(FOVEAL_BUILD_TESTS "Build the C++ tests and the examples" OFF)
 option(FOVEAL_BUILD_PYTHON "Build the Python package" OFF)
 option(FOVEAL_BASELINE_ONLY "Leave out the kernels for AVX2 and AVX-512" OFF)
+# Most of a small file's build goes into the headers, so each folder is compiled as one unit. Names
+# that are private to a file must therefore be unique in its folder.
+option(CMAKE_UNITY_BUILD "Compile each folder as one unit; off, an edit rebuilds sooner" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -15,8 +18,10 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
+  $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 
 add_subdirectory(src)
 add_subdirectory(cli)

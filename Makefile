@@ -46,8 +46,7 @@ lint: build lint-packages $(VENV)/lint.installed ## Check formatting, lints and 
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
 	[ $$(uname -m) != x86_64 ] || $(CLANG_TIDY) --quiet bench/fma_peak.c -- -mavx2 -mfma
-	run-$(CLANG_TIDY) -quiet -p build/release -extra-arg=-w \
-	  '^(?!.*/build/(venv|release)/)'
+	run-$(CLANG_TIDY) -quiet -p build/release -extra-arg=-w '^(?!.*/build/venv/)'
 
 format: lint-packages $(VENV)/lint.installed ## Format the sources
 	@clang-format-19 -i $(C_SOURCES)

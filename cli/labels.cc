@@ -13,7 +13,6 @@
 namespace foveal::cli {
 namespace {
 
-using Json = nlohmann::json;
 using Labels = std::vector<std::string>;
 using Rows = std::vector<std::string_view>;
 using Entry = std::pair<size_t, std::string>;
@@ -31,11 +30,12 @@ std::string read_text(const std::string& path) {
   if (!std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text))) {
     throw std::runtime_error("it cannot be read");
   }
-  const auto as_json = [&](Json::error_handler_t on_stray_bytes) {
-    return Json(text).dump(-1, ' ', false, on_stray_bytes);
+  const auto as_json = [&](nlohmann::json::error_handler_t on_stray_bytes) {
+    return nlohmann::json(text).dump(-1, ' ', false, on_stray_bytes);
   };
   if (text.find('\0') != std::string::npos ||
-      as_json(Json::error_handler_t::ignore) != as_json(Json::error_handler_t::replace)) {
+      as_json(nlohmann::json::error_handler_t::ignore) !=
+          as_json(nlohmann::json::error_handler_t::replace)) {
     throw std::runtime_error("it is not UTF-8 text; save it with that encoding");
   }
   return text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
@@ -95,12 +95,12 @@ std::optional<Labels> in_order(const Numbered& numbered) {
   return labels;
 }
 
-Labels from_json(const Json& document) {
-  const Json& json = document.contains("id2label") ? document["id2label"] : document;
+Labels from_json(const nlohmann::json& document) {
+  const nlohmann::json& json = document.contains("id2label") ? document["id2label"] : document;
   Numbered numbered;
   for (const auto& [key, value] : json.items()) {
     // Keras pairs each name with an identifier, which comes first.
-    const Json& name = value.is_array() && !value.empty() ? value.back() : value;
+    const nlohmann::json& name = value.is_array() && !value.empty() ? value.back() : value;
     if (const auto entry = number_then_name(key + ':'); entry && name.is_string()) {
       numbered[entry->first] = name;
     } else if (json.is_object() && name.is_number_unsigned()) {
@@ -154,7 +154,8 @@ Labels read_labels(const std::string& path, size_t count) {
     const Rows rows = rows_of(text);
     std::string joined;
     for (const std::string_view row : rows) joined.append(row).push_back('\n');
-    const Json json = Json::parse(joined, nullptr, false, /*ignore_comments=*/true);
+    const nlohmann::json json =
+        nlohmann::json::parse(joined, nullptr, false, /*ignore_comments=*/true);
     Labels labels = json.is_structured() ? from_json(json) : from_rows(rows, count);
     if (labels.size() == count) return labels;
     if (json.is_discarded() && joined.find_first_of("[{") == 0) {

@@ -17,6 +17,14 @@ target_include_directories(foveal_engine PUBLIC .)
 target_link_libraries(foveal_engine PUBLIC fmt::fmt hwy::hwy Threads::Threads
   JPEG::JPEG PNG::PNG PkgConfig::exif PkgConfig::re2 ${farmhash})
 
+set_target_properties(foveal_engine PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS engine_sources)
+  cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE path)
+  cmake_path(GET path PARENT_PATH folder)
+  string(MAKE_C_IDENTIFIER ${folder} group)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()
+
 # Loops that are left to the compiler to vectorise.
 set_source_files_properties(core/convert.cc ir/scalar.cc ir/evaluate_arithmetic.cc
   PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3;-fno-math-errno>")

@@ -45,9 +45,15 @@ void require(bool condition, fmt::format_string<const Args&...> format, const Ar
   }
 }
 
-/// Types with a `to_string` beside them can be formatted into messages.
+/// Our own types with a `to_string` beside them can be formatted into messages.
 template <class T>
-concept Printable = requires(const T& value) { to_string(value); };
+concept Printable = requires(const T& value) {
+  to_string(value);
+  is_in_foveal(value);
+};
+
+/// Declared after the concept, which can therefore find it only through a type's namespace.
+void is_in_foveal(const auto& value);
 
 }  // namespace foveal
 

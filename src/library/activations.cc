@@ -10,11 +10,11 @@
 namespace foveal::library {
 namespace {
 
-using Numbers = std::array<double, 2>;
+using Coefficients = std::array<double, 2>;
 
 struct Activation {
   std::string_view name;
-  Value (*apply)(Value x, Numbers p);
+  Value (*apply)(Value x, Coefficients p);
   /// With these it also has an entry of its own.
   std::string_view signature = {};
   std::string_view doc = {};
@@ -23,10 +23,10 @@ struct Activation {
   bool takes_integers = false;
 };
 
-Value as_it_is(Value x, Numbers /*p*/) { return x; }
+Value as_it_is(Value x, Coefficients /*p*/) { return x; }
 
 template <ScalarFn fn>
-Value plain(Value x, Numbers /*p*/) {
+Value plain(Value x, Coefficients /*p*/) {
   return pointwise(fn, x);
 }
 
@@ -40,64 +40,65 @@ Value bounded(Value x, double low, double high) {
 constexpr auto activations = std::to_array<Activation>({
     {.name = "identity", .apply = as_it_is, .takes_integers = true},
     {"relu",
-     [](Value x, Numbers p) { return p[0] != 0 ? ops::relu(x) : ops::where(x > 0, x, 0); },
+     [](Value x, Coefficients p) { return p[0] != 0 ? ops::relu(x) : ops::where(x > 0, x, 0); },
      "relu(x) -> y",
      "max(x, 0); NaN becomes 0 unless it propagates.",
      {flag("propagate_nan", true)},
      true},
     {"relu6",
-     [](Value x, Numbers) { return bounded(x, 0, 6); },
+     [](Value x, Coefficients) { return bounded(x, 0, 6); },
      "relu6(x) -> y",
      "clip(x, 0, 6).",
      {},
      true},
     {.name = "relu1",
-     .apply = [](Value x, Numbers) { return bounded(x, -1, 1); },
+     .apply = [](Value x, Coefficients) { return bounded(x, -1, 1); },
      .takes_integers = true},
     {.name = "clipped_relu",
-     .apply = [](Value x, Numbers p) { return bounded(x, 0, p[0]); },
+     .apply = [](Value x, Coefficients p) { return bounded(x, 0, p[0]); },
      .parameters = {number("ceiling", "6")},
      .takes_integers = true},
     {.name = "hard_tanh",
-     .apply = [](Value x, Numbers p) { return bounded(x, p[0], p[1]); },
+     .apply = [](Value x, Coefficients p) { return bounded(x, p[0], p[1]); },
      .parameters = {number("low", "-1"), number("high", "1")},
      .takes_integers = true},
     {"leaky_relu",
-     [](Value x, Numbers p) { return ops::leaky_relu(x, p[0]); },
+     [](Value x, Coefficients p) { return ops::leaky_relu(x, p[0]); },
      "leaky_relu(x) -> y",
      "x where it is positive, and slope * x elsewhere.",
      {number("slope", "0.01")}},
     {"elu",
-     [](Value x, Numbers p) { return ops::elu(x, p[0]); },
+     [](Value x, Coefficients p) { return ops::elu(x, p[0]); },
      "elu(x) -> y",
      "x where it is positive, and alpha * (e^x - 1) elsewhere.",
      {number("alpha", "1")}},
-    {"selu", [](Value x, Numbers) { return ops::selu(x, 1.6732632423543772, 1.0507009873554805); },
+    {"selu",
+     [](Value x, Coefficients) { return ops::selu(x, 1.6732632423543772, 1.0507009873554805); },
      "selu(x) -> y", "The elu with the alpha and the scale that keep mean and variance."},
     {"thresholded_relu",
-     [](Value x, Numbers p) { return ops::thresholded_relu(x, p[0]); },
+     [](Value x, Coefficients p) { return ops::thresholded_relu(x, p[0]); },
      "thresholded_relu(x) -> y",
      "x where it is above the threshold, and 0 elsewhere.",
      {number("threshold", "1")}},
     {"sigmoid", plain<ScalarFn::sigmoid>, "sigmoid(x) -> y", "1 / (1 + e^-x)."},
     {"hard_sigmoid",
-     [](Value x, Numbers p) { return ops::hard_sigmoid(x, p[0], p[1]); },
+     [](Value x, Coefficients p) { return ops::hard_sigmoid(x, p[0], p[1]); },
      "hard_sigmoid(x) -> y",
      "clip(alpha * x + beta, 0, 1).",
      {number("alpha", "0.16666666666666666"), number("beta", "0.5")}},
     {"tanh", plain<ScalarFn::tanh>, "tanh(x) -> y", "The hyperbolic tangent."},
-    {"softsign", [](Value x, Numbers) { return ops::softsign(x); }, "softsign(x) -> y",
+    {"softsign", [](Value x, Coefficients) { return ops::softsign(x); }, "softsign(x) -> y",
      "x / (1 + abs(x))."},
-    {"softplus", [](Value x, Numbers) { return ops::softplus(x); }, "softplus(x) -> y",
+    {"softplus", [](Value x, Coefficients) { return ops::softplus(x); }, "softplus(x) -> y",
      "ln(1 + e^x), without overflow."},
     {"swish",
-     [](Value x, Numbers p) { return ops::swish(x, p[0]); },
+     [](Value x, Coefficients p) { return ops::swish(x, p[0]); },
      "swish(x) -> y",
      "x * sigmoid(scale * x).",
      {number("scale", "1")}},
     {"hard_swish", plain<ScalarFn::hard_swish>, "hard_swish(x) -> y", "x * relu6(x + 3) / 6."},
     {"gelu",
-     [](Value x, Numbers p) { return ops::gelu(x, p[0] != 0); },
+     [](Value x, Coefficients p) { return ops::gelu(x, p[0] != 0); },
      "gelu(x) -> y",
      "x times the normal distribution up to x, or the approximation of that with tanh.",
      {flag("approximate")}},
@@ -135,7 +136,7 @@ Value apply_chosen(const Call& call, Value x, std::string_view kind, std::string
           activation.name, declared.size(), given.size());
   require(is_float(x.dtype()) || activation.takes_integers,
           "attribute '{}': {} takes floats, got {}", kind, activation.name, x.dtype());
-  Numbers numbers{};
+  Coefficients numbers{};
   for (size_t i = 0; i < declared.size(); ++i)
     numbers[i] = i < given.size() ? given[i] : as_number(fallback_of(declared[i]));
   return concerning(list, [&] { return activation.apply(x, numbers); });
@@ -175,7 +176,7 @@ void add_activations(Family family) {
     if (activation.signature.empty()) continue;
     family.add(activation.signature, parameters_of(activation), activation.doc,
                [&activation](const Call& call) {
-                 Numbers numbers{};
+                 Coefficients numbers{};
                  std::ranges::transform(call.node().attributes, numbers.begin(),
                                         [](const auto& named) { return as_number(named.second); });
                  const Value x = activation.takes_integers ? call.numeric(0) : call.floats(0);

@@ -34,7 +34,7 @@ void suppress(std::span<const Tensor> operands, std::span<const Tensor> results)
   results[1].elements<int64_t>()[0] = (row - rows.begin()) / 3;
 }
 
-struct Tap {
+struct WeightedPixel {
   int64_t pixel;
   double weight;
 };
@@ -45,15 +45,15 @@ struct BinSide {
   int64_t index, count, extent;
 };
 /// The pixels that a bin reads along one axis.
-using TapsOf = std::function<std::vector<Tap>(const BinSide&)>;
+using TapsOf = std::function<std::vector<WeightedPixel>(const BinSide&)>;
 
 template <class T>
-void pool_bin(const T* image, int64_t width, std::span<const Tap> rows,
-              std::span<const Tap> columns, bool takes_maximum, std::span<T> bin) {
+void pool_bin(const T* image, int64_t width, std::span<const WeightedPixel> rows,
+              std::span<const WeightedPixel> columns, bool takes_maximum, std::span<T> bin) {
   const bool is_empty = rows.empty() || columns.empty();
   std::ranges::fill(bin, takes_maximum && !is_empty ? -std::numeric_limits<T>::infinity() : 0);
-  for (const Tap& row : rows) {
-    for (const Tap& column : columns) {
+  for (const WeightedPixel& row : rows) {
+    for (const WeightedPixel& column : columns) {
       const T* pixel = image + (row.pixel * width + column.pixel) * bin.size();
       const auto weight = static_cast<T>(row.weight * column.weight);
       for (size_t c = 0; c < bin.size(); ++c) {
@@ -71,7 +71,7 @@ void pool_regions(std::span<const Tensor> operands, const Tensor& y, const TapsO
   const int64_t height = y.shape()[1], width = y.shape()[2];
   T* bin = y.elements<T>().data();
   const float* region = operands[1].elements<float>().data();
-  std::vector<std::vector<Tap>> columns(width);
+  std::vector<std::vector<WeightedPixel>> columns(width);
   for (const int64_t index : operands[2].elements<int64_t>()) {
     require(index >= 0 && index < shape[0], "a region is in image {} of {}", index, shape[0]);
     require(std::isfinite(region[2] - region[0]) && std::isfinite(region[3] - region[1]),
@@ -80,7 +80,7 @@ void pool_regions(std::span<const Tensor> operands, const Tensor& y, const TapsO
     for (int64_t j = 0; j < width; ++j)
       columns[j] = taps_of({region[0], region[2], j, width, shape[2]});
     for (int64_t i = 0; i < height; ++i) {
-      const std::vector<Tap> rows = taps_of({region[1], region[3], i, height, shape[1]});
+      const std::vector<WeightedPixel> rows = taps_of({region[1], region[3], i, height, shape[1]});
       for (int64_t j = 0; j < width; ++j, bin += shape[3]) {
         pool_bin(image, shape[2], rows, columns[j], takes_maximum, std::span(bin, shape[3]));
       }
@@ -110,7 +110,7 @@ Value pooled(Value x, Value regions, Value images, const RegionBins& bins, const
               x.dtype());
 }
 
-std::vector<Tap> sampled_taps(const BinSide& side, const RoiSampling& sampling) {
+std::vector<WeightedPixel> sampled_taps(const BinSide& side, const RoiSampling& sampling) {
   constexpr float most_points = 1 << 16;
   const float shift = sampling.half_pixel ? 0.5F : 0;
   const float start = side.low - shift;
@@ -121,7 +121,7 @@ std::vector<Tap> sampled_taps(const BinSide& side, const RoiSampling& sampling) 
           most_points);
   const double share = sampling.takes_maximum ? 1 : 1.0 / points;
 
-  std::vector<Tap> taps;
+  std::vector<WeightedPixel> taps;
   bool leaves_image = false;
   for (int point = 0; point < static_cast<int>(points); ++point) {
     const float place = start + side.index * size + (point + 0.5F) * size / points;
@@ -138,13 +138,13 @@ std::vector<Tap> sampled_taps(const BinSide& side, const RoiSampling& sampling) 
   return taps;
 }
 
-std::vector<Tap> covered_taps(const BinSide& side) {
+std::vector<WeightedPixel> covered_taps(const BinSide& side) {
   const float start = std::round(side.low);
   const float size = std::max(std::round(side.high) - start + 1, 1.0F) / side.count;
   const auto pixel = [&](float offset) {
     return static_cast<int64_t>(std::clamp<double>(start + offset, 0, side.extent));
   };
-  std::vector<Tap> taps;
+  std::vector<WeightedPixel> taps;
   const int64_t end = pixel(std::ceil((side.index + 1) * size));
   for (int64_t at = pixel(std::floor(side.index * size)); at < end; ++at) taps.push_back({at, 1});
   return taps;

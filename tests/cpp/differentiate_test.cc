@@ -14,8 +14,8 @@ namespace foveal {
 namespace {
 
 using Fn = ScalarFn;
-using Values = std::span<const Value>;
-using Formula = std::function<Value(Values)>;
+using Operands = std::span<const Value>;
+using Formula = std::function<Value(Operands)>;
 
 struct Case {
   std::string name;
@@ -23,8 +23,8 @@ struct Case {
   Formula formula;
 };
 
-std::vector<Value> gradients_of(const Formula& formula, Values point, Value cotangent) {
-  const auto function = [&](Program&, Values x) { return std::vector{formula(x)}; };
+std::vector<Value> gradients_of(const Formula& formula, Operands point, Value cotangent) {
+  const auto function = [&](Program&, Operands x) { return std::vector{formula(x)}; };
   return vjp(point.front().program(), function, point, {{cotangent}});
 }
 
@@ -101,7 +101,7 @@ std::vector<Case> scalar_cases() {
   for (int number = 0; number < static_cast<int>(Fn::select); ++number) {
     const auto fn = static_cast<Fn>(number);
     if (info(fn).domain == ScalarDomain::bits) continue;
-    const auto formula = [fn](Values x) {
+    const auto formula = [fn](Operands x) {
       const Value a = in_domain(fn, x[0]);
       return cast(info(fn).arity == 1 ? pointwise(fn, a) : pointwise(fn, a, x[1]), a.dtype());
     };
@@ -115,11 +115,11 @@ std::vector<Case> combining_cases() {
   for (const Fn fn : {Fn::add, Fn::mul, Fn::min, Fn::max}) {
     const std::string name(to_string(fn));
     cases.push_back(
-        {"reduce_" + name, {{3, 2, 4}}, [fn](Values x) { return reduce(fn, x[0], {0, 2}); }});
-    cases.push_back({"scatter_" + name, {{4, 3}, {5, 3}}, [fn](Values x) {
+        {"reduce_" + name, {{3, 2, 4}}, [fn](Operands x) { return reduce(fn, x[0], {0, 2}); }});
+    cases.push_back({"scatter_" + name, {{4, 3}, {5, 3}}, [fn](Operands x) {
                        return scatter(x[0], indices(x[0], {5}, {3, 0, -1, 3, 1}), x[1], fn);
                      }});
-    cases.push_back({"pool_" + name, {{2, 5, 4, 2}}, [fn](Values x) {
+    cases.push_back({"pool_" + name, {{2, 5, 4, 2}}, [fn](Operands x) {
                        return ops::pool(fn, x[0], {{3, 2, 1, 1, 1}, {2, 1, 2, 0, 1}});
                      }});
   }
@@ -128,54 +128,56 @@ std::vector<Case> combining_cases() {
 
 std::vector<Case> other_cases() {
   return {
-      {"identity", {{3}}, [](Values x) { return x[0]; }},
-      {"empty", {{0, 2}, {3, 2}}, [](Values x) { return concat(x, 0); }},
-      {"scalar", {{}, {2, 3}}, [](Values x) { return x[0] * x[1] * x[0]; }},
-      {"reshape", {{2, 6}}, [](Values x) { return reshape(x[0], {3, 4}); }},
-      {"transpose", {{2, 3, 4}}, [](Values x) { return transpose(x[0], {1, 2, 0}); }},
-      {"broadcast", {{3, 1}}, [](Values x) { return broadcast(x[0], {2, 3, 4}); }},
+      {"identity", {{3}}, [](Operands x) { return x[0]; }},
+      {"empty", {{0, 2}, {3, 2}}, [](Operands x) { return concat(x, 0); }},
+      {"scalar", {{}, {2, 3}}, [](Operands x) { return x[0] * x[1] * x[0]; }},
+      {"reshape", {{2, 6}}, [](Operands x) { return reshape(x[0], {3, 4}); }},
+      {"transpose", {{2, 3, 4}}, [](Operands x) { return transpose(x[0], {1, 2, 0}); }},
+      {"broadcast", {{3, 1}}, [](Operands x) { return broadcast(x[0], {2, 3, 4}); }},
       {"slice",
        {{6, 7, 2}},
-       [](Values x) { return slice(x[0], {1, 5, 1}, {2, 3, 1}, {3, -2, 1}); }},
+       [](Operands x) { return slice(x[0], {1, 5, 1}, {2, 3, 1}, {3, -2, 1}); }},
       {"windows",
        {{2, 7, 6, 2}},
-       [](Values x) { return windows(x[0], 1, {{3, 2, 1}, {2, 1, 3}}); }},
-      {"pad", {{2, 3}, {}}, [](Values x) { return pad(x[0], x[1], {1, 0}, {2, 1}, {1, 3}); }},
-      {"concat", {{2, 1}, {2, 3}}, [](Values x) { return concat({{x[0], x[1], x[0]}}, 1); }},
+       [](Operands x) { return windows(x[0], 1, {{3, 2, 1}, {2, 1, 3}}); }},
+      {"pad", {{2, 3}, {}}, [](Operands x) { return pad(x[0], x[1], {1, 0}, {2, 1}, {1, 3}); }},
+      {"concat", {{2, 1}, {2, 3}}, [](Operands x) { return concat({{x[0], x[1], x[0]}}, 1); }},
       {"gather",
        {{2, 4, 3}},
-       [](Values x) { return gather(x[0], indices(x[0], {2, 2}, {3, 0, -1, 2}), 1); }},
+       [](Operands x) { return gather(x[0], indices(x[0], {2, 2}, {3, 0, -1, 2}), 1); }},
       {"scatter",
        {{4, 3}, {4, 3}},
-       [](Values x) { return scatter(x[0], indices(x[0], {4}, {3, 0, -1, 1}), x[1]); }},
-      {"sort", {{6}}, [](Values x) { return gather(x[0], top_k(x[0], 0, 4, true), 0); }},
-      {"select", {{3, 4}, {4}}, [](Values x) { return select(x[0] > 0, x[0], x[1]); }},
-      {"cumulative", {{2, 5, 3}}, [](Values x) { return cumulative(Fn::add, x[0], 1); }},
-      {"dot", {{2, 3, 4}, {4, 5}}, [](Values x) { return dot(x[0], x[1]); }},
-      {"batched_dot", {{2, 1, 3, 4}, {3, 4, 2}}, [](Values x) { return dot(x[0], x[1]); }},
-      {"fft", {{2, 6, 2}}, [](Values x) { return fft(x[0], false); }},
-      {"inverse_fft", {{5, 2}}, [](Values x) { return fft(x[0], true); }},
-      {"softmax", {{2, 4, 3}}, [](Values x) { return ops::softmax(x[0], 1); }},
-      {"normalize", {{3, 2, 4}}, [](Values x) { return ops::normalize(x[0], {0, 2}, 1e-3, true); }},
+       [](Operands x) { return scatter(x[0], indices(x[0], {4}, {3, 0, -1, 1}), x[1]); }},
+      {"sort", {{6}}, [](Operands x) { return gather(x[0], top_k(x[0], 0, 4, true), 0); }},
+      {"select", {{3, 4}, {4}}, [](Operands x) { return select(x[0] > 0, x[0], x[1]); }},
+      {"cumulative", {{2, 5, 3}}, [](Operands x) { return cumulative(Fn::add, x[0], 1); }},
+      {"dot", {{2, 3, 4}, {4, 5}}, [](Operands x) { return dot(x[0], x[1]); }},
+      {"batched_dot", {{2, 1, 3, 4}, {3, 4, 2}}, [](Operands x) { return dot(x[0], x[1]); }},
+      {"fft", {{2, 6, 2}}, [](Operands x) { return fft(x[0], false); }},
+      {"inverse_fft", {{5, 2}}, [](Operands x) { return fft(x[0], true); }},
+      {"softmax", {{2, 4, 3}}, [](Operands x) { return ops::softmax(x[0], 1); }},
+      {"normalize",
+       {{3, 2, 4}},
+       [](Operands x) { return ops::normalize(x[0], {0, 2}, 1e-3, true); }},
       {"resample",
        {{2, 3, 2}},
-       [](Values x) {
+       [](Operands x) {
          return ops::resample(x[0], 1, Tensor::of<int64_t>({2, 2}, {0, 1, 1, 2}),
                               Tensor::of<double>({2, 2}, {0.25, 0.75, 0.5, 0.5}));
        }},
       {"attention",
        {{2, 3, 4}, {2, 4, 5}, {2, 5, 2}, {5}},
-       [](Values x) { return ops::attention(x[0], x[1], x[2], x[3], 0.5); }},
+       [](Operands x) { return ops::attention(x[0], x[1], x[2], x[3], 0.5); }},
       {"self_attention",
        {{3, 4}},
-       [](Values x) { return ops::attention(x[0], transpose(x[0], {1, 0}), x[0], {}, 0.5); }},
+       [](Operands x) { return ops::attention(x[0], transpose(x[0], {1, 0}), x[0], {}, 0.5); }},
       {"overflow_in_a_branch_not_taken",
        {{8}},
-       [](Values x) { return select(x[0] > 0, x[0], ops::exp(ops::maximum(x[0], 0) * 1e9)); }},
+       [](Operands x) { return select(x[0] > 0, x[0], ops::exp(ops::maximum(x[0], 0) * 1e9)); }},
       {"second_order",
        {{2, 3}, {3, 2}},
-       [](Values x) {
-         const auto inner = [](Values v) { return ops::tanh(dot(v[0], v[1])); };
+       [](Operands x) {
+         const auto inner = [](Operands v) { return ops::tanh(dot(v[0], v[1])); };
          return gradients_of(inner, x, scalar_like(x[0], 1)).front();
        }},
   };
@@ -209,18 +211,18 @@ TEST(Gradient, OfConvolutionsOfAnyGeometry) {
     const Case test{
         "conv",
         {input + Shape{groups * channels}, weights + Shape{channels, groups * trial.between(1, 2)}},
-        [&](Values x) { return conv(x[0], x[1], window, groups); }};
+        [&](Operands x) { return conv(x[0], x[1], window, groups); }};
     expect_finite_differences(test);
     expect_cpu_agrees(test, seed);
   }
 }
 
 TEST(Gradient, OfProductsWithZerosToTheSecondOrder) {
-  const Formula product = [](Values x) { return reduce(Fn::mul, x[0], {1}); };
+  const Formula product = [](Operands x) { return reduce(Fn::mul, x[0], {1}); };
   const Tensor point = Tensor::of<double>({3, 3}, {2, 0, 3, 0, 5, 0, 0, 0, 0});
   expect_finite_differences(product, {point});
   expect_finite_differences(
-      [&](Values x) { return gradients_of(product, x, scalar_like(x[0], 1)).front(); }, {point});
+      [&](Operands x) { return gradients_of(product, x, scalar_like(x[0], 1)).front(); }, {point});
 }
 
 /// Of the sum of the results.
@@ -236,14 +238,14 @@ std::vector<double> gradient_at(const Formula& formula, const std::vector<double
 }
 
 TEST(Gradient, IsSharedBetweenTies) {
-  EXPECT_EQ(gradient_at([](Values x) { return ops::maximum(x[0], 0); }, {-1, 0, 1}),
+  EXPECT_EQ(gradient_at([](Operands x) { return ops::maximum(x[0], 0); }, {-1, 0, 1}),
             (std::vector{0.0, 0.5, 1.0}));
-  EXPECT_EQ(gradient_at([](Values x) { return reduce(Fn::max, x[0], {0}); }, {2, 1, 2}),
+  EXPECT_EQ(gradient_at([](Operands x) { return reduce(Fn::max, x[0], {0}); }, {2, 1, 2}),
             (std::vector{0.5, 0.0, 0.5}));
 }
 
 TEST(Gradient, PassesThroughEveryWidthOfFloat) {
-  const auto formula = [](Values x) {
+  const auto formula = [](Operands x) {
     return cast(select(x[0] > 0, x[0] * x[0], x[0]), DType::f64);
   };
   for (const DType dtype : {DType::f8e4m3fn, DType::f16, DType::bf16, DType::f32})
@@ -251,7 +253,7 @@ TEST(Gradient, PassesThroughEveryWidthOfFloat) {
 }
 
 TEST(Gradient, IsZeroForAQueryThatIsMaskedWhole) {
-  const auto formula = [](Values x) {
+  const auto formula = [](Operands x) {
     const Value rows = reshape(x[0], {2, 1});
     const Value mask = scalar_like(rows, -std::numeric_limits<double>::infinity());
     return ops::attention(rows, transpose(rows, {1, 0}), rows, mask, 1, true);
@@ -267,7 +269,7 @@ Value on_host(Value x, const std::string& name) {
 }
 
 TEST(Gradient, IsNotNeededOffThePathOrBehindAStep) {
-  const auto formula = [](Values x) {
+  const auto formula = [](Operands x) {
     on_host(x[0], "unused");
     const Value fixed = on_host(scalar_like(x[0], 2), "fixed");
     return x[0] * fixed * ops::floor(on_host(x[0], "rounded"));
@@ -277,12 +279,12 @@ TEST(Gradient, IsNotNeededOffThePathOrBehindAStep) {
 
 TEST(Gradient, ListsAllThatHasNone) {
   const std::string first = "node 'a'", second = "node 'b'";
-  const auto formula = [&](Values x) {
+  const auto formula = [&](Operands x) {
     Program& program = x[0].program();
     program.set_origin(&first);
     const Value running = cumulative(Fn::mul, on_host(x[0], "lookup"), 0);
     program.set_origin(&second);
-    const auto trip = [](Value, Values carried) { return LoopStep{.carried = {-carried[0]}}; };
+    const auto trip = [](Value, Operands carried) { return LoopStep{.carried = {-carried[0]}}; };
     const Value looped = loop(program, 2, {{running}}, trip).carried.front();
     return bitcast(bitcast(looped, DType::u64) | 1, DType::f64);
   };

@@ -64,7 +64,7 @@ Results gated(const NodeContext& node) {
   return cast(opening * ops::widen(x), x.dtype());
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto activation_table = std::to_array<Operator>({
     {"Celu", "alpha", celu},
     {"Elu", "alpha", elu},
     {"GeGLU", "approximate", gated<gelu>},
@@ -85,6 +85,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> activation_operators() { return operators; }
+std::span<const Operator> activation_operators() { return activation_table; }
 
 }  // namespace foveal::onnx

@@ -167,7 +167,7 @@ Results causal_conv_with_state(const NodeContext& node) {
   return {cast(ops::channels_first(y), x.dtype()), slice(whole, 2, x.dim(2), whole.dim(2))};
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto attention_table = std::to_array<Operator>({
     {"Attention",
      "is_causal kv_num_heads left_window_size q_num_heads qk_matmul_output_mode "
      "right_window_size scale softcap softmax_precision",
@@ -191,7 +191,7 @@ std::optional<double> nonzero_scale(const NodeContext& node) {
   return scale == 0 ? std::nullopt : std::optional(scale);
 }
 
-std::span<const Operator> attention_operators() { return operators; }
+std::span<const Operator> attention_operators() { return attention_table; }
 std::span<const Operator> preview_attention_operators() { return preview_operators; }
 
 }  // namespace foveal::onnx

@@ -61,7 +61,7 @@ Results bit_cast(const NodeContext& node) {
   return dtype == DType::boolean ? cast(bitcast(x, DType::u8), dtype) : bitcast(x, dtype);
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto cast_table = std::to_array<Operator>({
     {"BitCast", "to", bit_cast},
     {"Cast", "round_mode saturate to", cast_by_attribute},
     {"CastLike", "round_mode saturate", cast_like},
@@ -69,6 +69,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> cast_operators() { return operators; }
+std::span<const Operator> cast_operators() { return cast_table; }
 
 }  // namespace foveal::onnx

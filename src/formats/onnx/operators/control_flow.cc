@@ -156,7 +156,7 @@ Results scan(const NodeContext& node) {
   return results_of(std::move(repeated));
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto control_flow_table = std::to_array<Operator>({
     {"If", "else_branch then_branch", branch},
     {"Loop", "body", while_loop},
     {"Scan",
@@ -167,6 +167,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> control_flow_operators() { return operators; }
+std::span<const Operator> control_flow_operators() { return control_flow_table; }
 
 }  // namespace foveal::onnx

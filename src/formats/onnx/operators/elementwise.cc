@@ -87,7 +87,7 @@ Results where(const NodeContext& node) {
 
 constexpr std::string_view old_broadcast = "axis broadcast";
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto elementwise_table = std::to_array<Operator>({
     {"Abs", "", unary<ScalarFn::abs>},
     {"Acos", "", unary<ScalarFn::acos>},
     {"Acosh", "", unary<ScalarFn::acosh>},
@@ -147,6 +147,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> elementwise_operators() { return operators; }
+std::span<const Operator> elementwise_operators() { return elementwise_table; }
 
 }  // namespace foveal::onnx

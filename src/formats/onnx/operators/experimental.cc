@@ -56,7 +56,7 @@ Results constant_fill(const NodeContext& node) {
   return ops::full(node.program(), type, node.number("value", 0));
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto experimental_table = std::to_array<Operator>({
     {"Affine", "alpha beta", affine},
     {"ConstantFill", "dtype extra_shape input_as_shape shape value", constant_fill},
     {"Crop", "border scale", crop},
@@ -68,6 +68,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> experimental_operators() { return operators; }
+std::span<const Operator> experimental_operators() { return experimental_table; }
 
 }  // namespace foveal::onnx

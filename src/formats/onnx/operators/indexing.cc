@@ -87,7 +87,7 @@ Results unique(const NodeContext& node) {
   return {found.values, found.first_indices, found.inverse, found.counts};
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto indexing_table = std::to_array<Operator>({
     {"Compress", "axis", compress},
     {"Gather", "axis", gather_slices},
     {"GatherElements", "axis", gather_elements},
@@ -105,6 +105,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> indexing_operators() { return operators; }
+std::span<const Operator> indexing_operators() { return indexing_table; }
 
 }  // namespace foveal::onnx

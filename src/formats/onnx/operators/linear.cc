@@ -77,7 +77,7 @@ Results transposed_convolution(const NodeContext& node) {
       node, ops::conv_transpose(x, ops::widen(node.input(1)), window, node.integer("group", 1)));
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto linear_table = std::to_array<Operator>({
     {"Conv", "auto_pad dilations group kernel_shape pads strides", convolution},
     {"ConvTranspose",
      "auto_pad dilations group kernel_shape output_padding output_shape pads strides",
@@ -88,6 +88,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> linear_operators() { return operators; }
+std::span<const Operator> linear_operators() { return linear_table; }
 
 }  // namespace foveal::onnx

@@ -27,7 +27,7 @@ Results grouped_matmul(const NodeContext& node) {
   return cast(y, node.input(0).dtype());
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto linear_algebra_table = std::to_array<Operator>({
     {"Det", "", det},
     {"Einsum", "equation", einsum},
     {"GroupedMatMul", "transB", grouped_matmul},
@@ -35,6 +35,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> linear_algebra_operators() { return operators; }
+std::span<const Operator> linear_algebra_operators() { return linear_algebra_table; }
 
 }  // namespace foveal::onnx

@@ -129,7 +129,7 @@ Results tree_ensemble(const NodeContext& node) {
   }
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto machine_learning_table = std::to_array<Operator>({
     {"ArrayFeatureExtractor", "", array_feature_extractor},
     {"Binarizer", "threshold", binarizer},
     {"LabelEncoder",
@@ -145,6 +145,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> machine_learning_operators() { return operators; }
+std::span<const Operator> machine_learning_operators() { return machine_learning_table; }
 
 }  // namespace foveal::onnx

@@ -73,7 +73,7 @@ Results self_attention(const NodeContext& node, Value projected, Value mask, Val
           node.has_output(1) ? ops::stack({{heads.keys, heads.values}}, 0) : Value()};
 }
 
-Results attention(const NodeContext& node) {
+Results packed_attention(const NodeContext& node) {
   const Value projected = ops::bias_add(dot(node.input(0), node.input(1)), node.optional(2));
   return self_attention(node, projected, node.optional(3), node.optional(4), node.optional(5));
 }
@@ -188,7 +188,7 @@ Results group_query_attention(const NodeContext& node) {
   return {attended(heads, options), heads.keys, heads.values};
 }
 
-Results rotary_embedding(const NodeContext& node) {
+Results microsoft_rotary_embedding(const NodeContext& node) {
   refuse_flags(node, {"is_packed_batching"});
   if (node.number("scale", 1) != 1)
     fail(ErrorCode::unsupported, "attribute 'scale' is not supported");
@@ -205,11 +205,11 @@ Results rotary_embedding(const NodeContext& node) {
   return input.rank() == 3 ? ops::merge_heads(y) : y;
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto microsoft_attention_table = std::to_array<Operator>({
     {"Attention",
      "do_rotary mask_filter_value num_heads past_present_share_buffer qkv_hidden_sizes scale "
      "unidirectional",
-     attention},
+     packed_attention},
     {"GroupQueryAttention",
      "do_rotary kv_num_heads local_window_size num_heads qk_output rotary_interleaved scale "
      "smooth_softmax softcap",
@@ -220,11 +220,11 @@ constexpr auto operators = std::to_array<Operator>({
      "do_rotary mask_filter_value num_heads past_present_share_buffer scale unidirectional",
      quantized_attention},
     {"RotaryEmbedding", "interleaved is_packed_batching num_heads rotary_embedding_dim scale",
-     rotary_embedding},
+     microsoft_rotary_embedding},
 });
 
 }  // namespace
 
-std::span<const Operator> microsoft_attention_operators() { return operators; }
+std::span<const Operator> microsoft_attention_operators() { return microsoft_attention_table; }
 
 }  // namespace foveal::onnx

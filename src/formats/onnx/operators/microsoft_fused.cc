@@ -22,7 +22,7 @@ Results quick_gelu(const NodeContext& node) {
   return ops::swish(node.input(0), node.number("alpha", 1.702F));
 }
 
-double epsilon_of(const NodeContext& node) { return node.number("epsilon", 1e-12F); }
+double bert_epsilon_of(const NodeContext& node) { return node.number("epsilon", 1e-12F); }
 
 /// The simplified form does not subtract the mean, and has no beta.
 template <bool is_simplified>
@@ -30,9 +30,9 @@ Results skip_layer_norm(const NodeContext& node) {
   const Value x = node.input(0);
   const Value sum =
       ops::bias_add(x, node.optional(is_simplified ? 3 : 4)) + broadcast(node.input(1), x.shape());
-  const Value y =
-      is_simplified ? ops::rms_norm(sum, node.input(2), {-1}, epsilon_of(node))
-                    : ops::layer_norm(sum, node.input(2), node.optional(3), {-1}, epsilon_of(node));
+  const Value y = is_simplified ? ops::rms_norm(sum, node.input(2), {-1}, bert_epsilon_of(node))
+                                : ops::layer_norm(sum, node.input(2), node.optional(3), {-1},
+                                                  bert_epsilon_of(node));
   if (node.has_output(1) || node.has_output(2)) {
     fail(ErrorCode::unsupported, "the outputs 'mean' and 'inv_std_var' are not supported");
   }
@@ -49,7 +49,8 @@ Results embed_layer_norm(const NodeContext& node) {
   const Value counts =
       mask ? ops::squeeze(reduce(ScalarFn::add, cast(ops::equal(mask, 1), DType::i32), {1}), {1})
            : ops::zeros(node.program(), {DType::i32, {tokens.dim(0)}});
-  return {ops::layer_norm(sum, node.input(5), node.input(6), {-1}, epsilon_of(node)), counts, sum};
+  return {ops::layer_norm(sum, node.input(5), node.input(6), {-1}, bert_epsilon_of(node)), counts,
+          sum};
 }
 
 Value activated(const NodeContext& node, Value x, std::span<const double> alpha,
@@ -87,7 +88,7 @@ Results fused_matmul(const NodeContext& node) {
   return ops::matmul(a, factor(node, 1, "B")) * node.number("alpha", 1);
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto microsoft_fused_table = std::to_array<Operator>({
     {"BiasGelu", "", gelu<false>},
     {"EmbedLayerNormalization", "epsilon mask_index_type", embed_layer_norm},
     {"FastGelu", "", gelu<true>},
@@ -104,6 +105,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> microsoft_fused_operators() { return operators; }
+std::span<const Operator> microsoft_fused_operators() { return microsoft_fused_table; }
 
 }  // namespace foveal::onnx

@@ -32,7 +32,7 @@ Value quantized(const NodeContext& node, Value y, int first) {
 }
 
 template <ScalarFn fn>
-Results binary(const NodeContext& node) {
+Results quantized_binary(const NodeContext& node) {
   const Value a = real_input(node, 0);
   return quantized(node, pointwise(fn, a, real_input(node, 3)), 6);
 }
@@ -41,7 +41,7 @@ Results sigmoid(const NodeContext& node) {
   return quantized(node, ops::sigmoid(real_input(node, 0)), 3);
 }
 
-Results leaky_relu(const NodeContext& node) {
+Results quantized_leaky_relu(const NodeContext& node) {
   return quantized(node, ops::leaky_relu(real_input(node, 0), node.number("alpha", 0.01F)), 3);
 }
 
@@ -79,12 +79,12 @@ Results concatenate(const NodeContext& node) {
   return concat(parts, node.get<int64_t>("axis"));
 }
 
-Results where(const NodeContext& node) {
+Results quantized_where(const NodeContext& node) {
   const Value if_true = real_input(node, 1);
   return quantized(node, select(node.input(0), if_true, real_input(node, 4)), 7);
 }
 
-Results gemm(const NodeContext& node) {
+Results quantized_gemm(const NodeContext& node) {
   const auto matrix = [&](int index, std::string_view flag) {
     return transpose(node.input(index), node.flag(flag) ? Dims{1, 0} : Dims{0, 1});
   };
@@ -146,26 +146,28 @@ Results matmul_n_bits(const NodeContext& node) {
                        node.optional(5));
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto microsoft_quantization_table = std::to_array<Operator>({
     {"DynamicQuantizeMatMul", "", dynamic_quantize_matmul},
     {"MatMulIntegerToFloat", "", matmul_integer_to_float},
     {"MatMulNBits", "K N accuracy_level bits block_size weight_prepacked", matmul_n_bits},
-    {"QGemm", "alpha transA transB", gemm},
-    {"QLinearAdd", "", binary<ScalarFn::add>},
+    {"QGemm", "alpha transA transB", quantized_gemm},
+    {"QLinearAdd", "", quantized_binary<ScalarFn::add>},
     {"QLinearAveragePool",
      "auto_pad ceil_mode channels_last count_include_pad kernel_shape pads strides",
      pooled<window_mean>},
     {"QLinearConcat", "axis", concatenate},
     {"QLinearGlobalAveragePool", "channels_last", pooled<global_mean>},
-    {"QLinearLeakyRelu", "alpha", leaky_relu},
-    {"QLinearMul", "", binary<ScalarFn::mul>},
+    {"QLinearLeakyRelu", "alpha", quantized_leaky_relu},
+    {"QLinearMul", "", quantized_binary<ScalarFn::mul>},
     {"QLinearSigmoid", "", sigmoid},
     {"QLinearSoftmax", "axis opset", softmax},
-    {"QLinearWhere", "", where},
+    {"QLinearWhere", "", quantized_where},
 });
 
 }  // namespace
 
-std::span<const Operator> microsoft_quantization_operators() { return operators; }
+std::span<const Operator> microsoft_quantization_operators() {
+  return microsoft_quantization_table;
+}
 
 }  // namespace foveal::onnx

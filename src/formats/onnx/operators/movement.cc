@@ -109,7 +109,7 @@ Results blocks(const NodeContext& node) {
   return rearrange(node.input(0), node.get<int64_t>("blocksize"), order);
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto movement_table = std::to_array<Operator>({
     {"CenterCropPad", "axes", center_crop_pad},
     {"Concat", "axis", join},
     {"DepthToSpace", "blocksize mode", blocks<ops::depth_to_space>},
@@ -124,6 +124,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> movement_operators() { return operators; }
+std::span<const Operator> movement_operators() { return movement_table; }
 
 }  // namespace foveal::onnx

@@ -115,7 +115,7 @@ Results along_axis(const NodeContext& node) {
   return reshape(function(ops::merge_from(x, axis), -1), x.shape());
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto normalization_table = std::to_array<Operator>({
     {"BatchNormalization", "epsilon is_test momentum spatial training_mode", batch_norm},
     {"GroupNormalization", "epsilon num_groups stash_type", group_norm},
     {"Hardmax", "axis", along_axis<ops::hardmax>},
@@ -133,6 +133,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> normalization_operators() { return operators; }
+std::span<const Operator> normalization_operators() { return normalization_table; }
 
 }  // namespace foveal::onnx

@@ -73,7 +73,7 @@ Results max_unpool(const NodeContext& node) {
   return ops::max_unpool(x, node.input(1), shape);
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto pooling_table = std::to_array<Operator>({
     {"AveragePool", "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides",
      average_pool},
     {"GlobalAveragePool", "", global_pool<ops::reduce_mean>},
@@ -86,6 +86,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> pooling_operators() { return operators; }
+std::span<const Operator> pooling_operators() { return pooling_table; }
 
 }  // namespace foveal::onnx

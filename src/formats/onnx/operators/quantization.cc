@@ -106,7 +106,7 @@ Results dequantize_packed(const NodeContext& node) {
 
 constexpr std::string_view conv_attributes = "auto_pad dilations group kernel_shape pads strides";
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto quantization_table = std::to_array<Operator>({
     // The domain com.microsoft has the first two as well.
     {"DequantizeLinear", "axis block_size output_dtype", dequantize_linear},
     {"QuantizeLinear", "axis block_size output_dtype precision saturate", quantize_linear},
@@ -122,7 +122,9 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> quantization_operators() { return operators; }
-std::span<const Operator> shared_quantization_operators() { return std::span(operators).first(2); }
+std::span<const Operator> quantization_operators() { return quantization_table; }
+std::span<const Operator> shared_quantization_operators() {
+  return std::span(quantization_table).first(2);
+}
 
 }  // namespace foveal::onnx

@@ -55,7 +55,7 @@ Results uniform(const NodeContext& node) {
                              node.number("high", 1), seed_of(node));
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto random_table = std::to_array<Operator>({
     {"Bernoulli", "dtype seed", bernoulli},
     {"Dropout", "is_test ratio seed", dropout},
     {"Multinomial", "dtype sample_size seed", multinomial},
@@ -67,6 +67,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> random_operators() { return operators; }
+std::span<const Operator> random_operators() { return random_table; }
 
 }  // namespace foveal::onnx

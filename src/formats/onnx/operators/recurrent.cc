@@ -61,7 +61,7 @@ Results lstm(const NodeContext& node) {
 }
 
 // Before opset 7, output_sequence only said that the first output could not be left out.
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto recurrent_table = std::to_array<Operator>({
     {"GRU",
      "activation_alpha activation_beta activations clip direction hidden_size layout "
      "linear_before_reset output_sequence",
@@ -78,6 +78,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> recurrent_operators() { return operators; }
+std::span<const Operator> recurrent_operators() { return recurrent_table; }
 
 }  // namespace foveal::onnx

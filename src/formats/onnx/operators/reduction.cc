@@ -49,7 +49,7 @@ Results top(const NodeContext& node) {
 
 constexpr std::string_view reducing = "axes keepdims noop_with_empty_axes";
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto reduction_table = std::to_array<Operator>({
     {"ArgMax", "axis keepdims select_last_index", arg<ops::argmax>},
     {"ArgMin", "axis keepdims select_last_index", arg<ops::argmin>},
     {"CumProd", "exclusive reverse", running<ops::cumprod>},
@@ -70,6 +70,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> reduction_operators() { return operators; }
+std::span<const Operator> reduction_operators() { return reduction_table; }
 
 }  // namespace foveal::onnx

@@ -107,7 +107,7 @@ Results resize(const NodeContext& node) {
   return ops::resize(x, resized, options);
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto resize_table = std::to_array<Operator>({
     {"Resize",
      "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside "
      "extrapolation_value keep_aspect_ratio_policy mode nearest_mode",
@@ -117,6 +117,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> resize_operators() { return operators; }
+std::span<const Operator> resize_operators() { return resize_table; }
 
 }  // namespace foveal::onnx

@@ -52,7 +52,7 @@ Results erase(const NodeContext& node) {
   return one_output(std::move(sequence));
 }
 
-Results split(const NodeContext& node) {
+Results split_to_sequence(const NodeContext& node) {
   const Value x = node.input(0);
   const Value given = node.optional(1);
   const int64_t axis = node.integer("axis", 0);
@@ -61,7 +61,7 @@ Results split(const NodeContext& node) {
   return one_output(ops::split_every(x, axis, given ? fetch_integer(given) : 1));
 }
 
-Results join(const NodeContext& node) {
+Results join_sequence(const NodeContext& node) {
   const int64_t axis = node.get<int64_t>("axis");
   return node.flag("new_axis") ? ops::stack(node.sequence(0), axis)
                                : concat(node.sequence(0), axis);
@@ -105,8 +105,8 @@ Results optional_get_element(const NodeContext& node) {
   return optional(node);
 }
 
-constexpr auto operators = std::to_array<Operator>({
-    {"ConcatFromSequence", "axis new_axis", join},
+constexpr auto sequence_table = std::to_array<Operator>({
+    {"ConcatFromSequence", "axis new_axis", join_sequence},
     {"Optional", "type", optional},
     {"OptionalGetElement", "", optional_get_element},
     {"OptionalHasElement", "", optional_has_element},
@@ -117,11 +117,11 @@ constexpr auto operators = std::to_array<Operator>({
     {"SequenceInsert", "", insert},
     {"SequenceLength", "", length},
     {"SequenceMap", "body", map},
-    {"SplitToSequence", "axis keepdims", split},
+    {"SplitToSequence", "axis keepdims", split_to_sequence},
 });
 
 }  // namespace
 
-std::span<const Operator> sequence_operators() { return operators; }
+std::span<const Operator> sequence_operators() { return sequence_table; }
 
 }  // namespace foveal::onnx

@@ -79,7 +79,7 @@ Results range(const NodeContext& node) {
   return ops::arange(node.input(0), node.input(1), node.input(2));
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto shape_table = std::to_array<Operator>({
     {"ConstantOfShape", "value", constant_of_shape},
     {"Expand", "", expand},
     {"EyeLike", "dtype k", eye_like},
@@ -95,6 +95,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> shape_operators() { return operators; }
+std::span<const Operator> shape_operators() { return shape_table; }
 
 }  // namespace foveal::onnx

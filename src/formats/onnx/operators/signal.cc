@@ -50,7 +50,7 @@ Results mel_weight_matrix(const NodeContext& node) {
   return in_output_type(node, ops::mel_weights(node.program(), bands));
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto signal_table = std::to_array<Operator>({
     {"BlackmanWindow", "output_datatype periodic", blackman_window},
     {"DFT", "axis inverse onesided", dft},
     {"HammingWindow", "alpha beta output_datatype periodic", hamming_window},
@@ -61,6 +61,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> signal_operators() { return operators; }
+std::span<const Operator> signal_operators() { return signal_table; }
 
 }  // namespace foveal::onnx

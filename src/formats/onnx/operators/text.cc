@@ -90,7 +90,7 @@ Results tf_idf_vectorizer(const NodeContext& node) {
   return reshape(y, x.shape().with(-1, width));
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto text_table = std::to_array<Operator>({
     {"RegexFullMatch", "pattern", regex_full_match},
     {"StringConcat", "", string_concat},
     {"StringNormalizer", "case_change_action is_case_sensitive locale stopwords",
@@ -104,6 +104,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> text_operators() { return operators; }
+std::span<const Operator> text_operators() { return text_table; }
 
 }  // namespace foveal::onnx

@@ -85,7 +85,7 @@ Results roi_align(const NodeContext& node) {
   return ops::roi_align(node.input(0), node.input(1), node.input(2), bins, sampling);
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto vision_table = std::to_array<Operator>({
     {"AffineGrid", "align_corners", affine_grid},
     {"Col2Im", "dilations pads strides", col2im},
     {"DeformConv", "dilations group kernel_shape offset_group pads strides", deform_conv},
@@ -101,6 +101,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> vision_operators() { return operators; }
+std::span<const Operator> vision_operators() { return vision_table; }
 
 }  // namespace foveal::onnx
