@@ -1,0 +1,35 @@
+#pragma once
+
+#include "ir/primitives.h"
+
+/// Quantized arithmetic that needs no floating point at run time, and so gives the same bits on
+/// every back end.
+namespace foveal::ops {
+
+/// The integers that stand for the real numbers of a tensor.
+struct Levels {
+  DType dtype;
+  int32_t zero;  ///< The one that stands for 0.
+  int32_t low;
+  int32_t high;
+
+  /// All that an 8- or 16-bit type holds.
+  static Levels of(DType dtype, int32_t zero);
+};
+
+struct Rescale final : Composite {
+  explicit Rescale(const Levels& levels) : levels(levels) {}
+  std::string_view name() const override { return "rescale"; }
+  Fingerprint settings() const override {
+    return fingerprint_of(levels.dtype, levels.zero, levels.low, levels.high);
+  }
+  std::vector<Value> decompose(std::span<const Value> operands) const override;
+
+  Levels levels;
+};
+/// clip(round(sums * scales) + zero, low, high), for int32 `sums` and float32 `scales` that
+/// broadcast and are smaller than 2^23. The product is exact, and ties go to even. With constant
+/// scales, only integer arithmetic is left for the run.
+Value rescale(Value sums, Value scales, const Levels& levels);
+
+}  // namespace foveal::ops
