@@ -177,6 +177,9 @@ typedef struct foveal_port {
   const char* const* extent_names; /* Empty for an extent that has none. */
   bool is_sequence;                /* The type and shape are then those of its elements. */
   bool is_optional;
+  /* An integer q of a quantized port stands for (q - zero_point) * scale. Others have scale 0. */
+  float scale;
+  int32_t zero_point;
 } foveal_port;
 
 typedef struct foveal_run_options {

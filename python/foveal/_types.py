@@ -17,7 +17,8 @@ class Port(NamedTuple):
     """An input or output, as the model declares it; what it leaves open is `None`.
 
     An extent that is known only at run time is its name, or `None`. For a sequence, `dtype` and
-    `shape` are those of its elements.
+    `shape` are those of its elements. An integer `q` of a quantized port stands for
+    `(q - zero_point) * scale`.
     """
 
     name: str
@@ -25,6 +26,8 @@ class Port(NamedTuple):
     shape: tuple[int | str | None, ...] | None
     is_sequence: bool
     is_optional: bool
+    scale: float | None
+    zero_point: int | None
 
 
 class TensorType(NamedTuple):

@@ -174,7 +174,8 @@ nb::object to_python(const foveal_port& port) {
       .attr("Port")(to_str(port.name),
                     port.dtype != FOVEAL_UNKNOWN_DTYPE ? numpy_dtype(port.dtype) : Py_None,
                     port.rank >= 0 ? nb::object(nb::tuple(shape)) : nb::none(), port.is_sequence,
-                    port.is_optional);
+                    port.is_optional, port.scale != 0 ? nb::cast(port.scale) : nb::none(),
+                    port.scale != 0 ? nb::cast(port.zero_point) : nb::none());
 }
 
 nb::object to_python(Model model) { return nb::cast(BoundModel(std::move(model))); }

@@ -45,7 +45,9 @@ PortList::PortList(std::span<const Port> ports) {
                   .shape = entry.shape.data(),
                   .extent_names = entry.extent_names.data(),
                   .is_sequence = port.is_sequence,
-                  .is_optional = port.is_optional};
+                  .is_optional = port.is_optional,
+                  .scale = port.scale,
+                  .zero_point = port.zero_point};
   }
 }
 

@@ -33,10 +33,12 @@ Json port_json(const Port& port) {
       shape.push_back(dimension.extent >= 0 ? Json(dimension.extent) : open);
     }
   }
-  return {{"name", port.name},
-          {"type", to_string(port)},
-          {"dtype", port.dtype ? Json(to_string(*port.dtype)) : Json()},
-          {"shape", shape}};
+  Json entry{{"name", port.name},
+             {"type", to_string(port)},
+             {"dtype", port.dtype ? Json(to_string(*port.dtype)) : Json()},
+             {"shape", shape}};
+  if (port.scale != 0) entry.update({{"scale", port.scale}, {"zero_point", port.zero_point}});
+  return entry;
 }
 
 Json ports_json(const std::vector<Port>& ports) {

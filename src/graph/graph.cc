@@ -16,6 +16,9 @@ std::string to_string(const Port& port) {
     }
     text += "[" + extents + "]";
   }
+  if (port.scale != 0) {
+    text += fmt::format(" (scale {}, zero point {})", port.scale, port.zero_point);
+  }
   if (port.is_sequence) text = "sequence of " + text;
   return port.is_optional ? "optional " + text : text;
 }

@@ -39,6 +39,9 @@ struct Port {
   std::optional<std::vector<Dimension>> shape;
   bool is_sequence = false;  ///< The type and shape are then those of its elements.
   bool is_optional = false;
+  /// An integer q of a quantized port stands for (q - zero_point) * scale. Others have scale 0.
+  float scale = 0;
+  int32_t zero_point = 0;
 };
 
 /// Such as "float32[batch, 3, ?, ?]".
