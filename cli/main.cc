@@ -26,7 +26,7 @@ CLI::Option* add_list(CLI::App* command, const char* name, std::vector<T>& items
 }
 
 void add_model_options(CLI::App* command, Arguments& arguments) {
-  command->add_option("MODEL", arguments.model, "An ONNX file")->required();
+  command->add_option("MODEL", arguments.model, "An ONNX or TFLite file")->required();
   command->add_option("INPUT", arguments.inputs,
                       "Images, folders, .npy files, NAME=FILE or NAME=NUMBER");
   command->add_option("--threads", arguments.threads, "Default: every CPU")->check(positive);

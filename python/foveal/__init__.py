@@ -79,7 +79,7 @@ def load(
     mode: str = "latency",
     priority: int = 0,
 ) -> Model:
-    """Loads an ONNX model from a path, or from the file's bytes.
+    """Loads an ONNX or TFLite model from a path, or from the file's bytes.
 
     `data_dir` is where a model that comes as bytes has its external data.
     """

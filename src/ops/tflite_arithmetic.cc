@@ -124,11 +124,14 @@ Value tflite_rescale(Value sums, std::span<const Multiplier> multipliers, const 
 }
 
 Value tflite_scale_down(Value x, int headroom, Multiplier multiplier) {
+  // The mantissa is split where the product is rounded. With enough headroom, int32 then does.
+  if (headroom < 15) x = cast(x, DType::i64);
   const int bits = point - headroom;
-  const int32_t low = multiplier.mantissa & ((1 << bits) - 1);
+  const int32_t low = multiplier.mantissa & (INT32_MAX >> headroom);
   Value product = x * (multiplier.mantissa >> bits);
   if (low != 0) product = product + shifted_half_up(x * low, bits);
-  return multiplier.exponent == 0 ? product : shifted_half_away(product, -multiplier.exponent);
+  if (multiplier.exponent != 0) product = shifted_half_away(product, -multiplier.exponent);
+  return cast(product, DType::i32);
 }
 
 Value tflite_softmax(Value x, double scale, DType dtype) {

@@ -7,7 +7,7 @@ namespace foveal::ops {
 
 /// The real number mantissa * 2^(exponent - 31).
 struct Multiplier {
-  int32_t mantissa;  ///< 0, or of 31 significant bits.
+  int32_t mantissa;
   int32_t exponent;  ///< From -31 to 30.
 
   static Multiplier of(double real);
@@ -40,8 +40,8 @@ struct TfliteRescale final : Composite {
 Value tflite_rescale(Value sums, std::span<const Multiplier> multipliers, const Levels& levels,
                      TfliteRounding rounding = TfliteRounding::twice);
 
-/// x * 2^`headroom` * `multiplier`, rounded twice, in int32 alone. The multiplier is below 1, and
-/// |x| is at most 2^(30 - headroom) and 2^headroom.
+/// The int32 x * 2^`headroom` * `multiplier`, rounded twice, for a multiplier below 1 and an `x` of
+/// at most 16 bits and 2^(30 - headroom).
 Value tflite_scale_down(Value x, int headroom, Multiplier multiplier);
 
 /// Along the last axis of 8-bit `x`, each of whose steps is worth `scale`. The result spreads 0 to

@@ -100,10 +100,8 @@ class GraphReader {
   Graph read_main() {
     const Body body{&model_.opsets};
     Graph graph = read(*model_.graph, body, nullptr);
-    if (unsupported_.empty()) return graph;
-    std::string list;
-    for (const std::string& entry : unsupported_) list += (list.empty() ? "" : "; ") + entry;
-    fail(ErrorCode::unsupported, "not supported: {}", list);
+    refuse_all(unsupported_);
+    return graph;
   }
 
  private:

@@ -17,7 +17,7 @@ std::string_view diagnosis(onnx::Bytes bytes) {
   // Every writer puts the IR version first.
   constexpr char ir_version_field = 0x08;
   return bytes.front() == ir_version_field ? "the ONNX model is cut off or damaged"
-                                           : "this is not an ONNX model";
+                                           : "this is not an ONNX model, nor a TFLite one";
 }
 
 void read_model(onnx::Bytes bytes, onnx::TensorReader& tensors, Module& module) {
@@ -41,10 +41,7 @@ Module read_module(std::string name, std::span<const std::byte> bytes,
   try {
     read_model({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, tensors, module);
   } catch (const Error& error) {
-    // The argument that a check found wrong is the model.
-    const bool is_check = error.code() == ErrorCode::invalid_argument;
-    throw Error(is_check ? ErrorCode::invalid_model : error.code(), error.what())
-        .within(module.name);
+    throw as_fault_of_model(error, module.name);
   }
   module.files = external.files();
   return module;
@@ -53,7 +50,11 @@ Module read_module(std::string name, std::span<const std::byte> bytes,
 }  // namespace
 
 Module read_onnx(const std::string& path) {
-  const auto file = std::make_shared<const MappedFile>(path);
+  return read_onnx(std::make_shared<const MappedFile>(path));
+}
+
+Module read_onnx(const std::shared_ptr<const MappedFile>& file) {
+  const std::string& path = file->path();
   Module module = read_module(path, file->bytes(), file, onnx::ExternalData::beside(path));
   module.files.insert(module.files.begin(), file);
   return module;
