@@ -5,31 +5,16 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <cmath>
 #include <filesystem>
 #include <fstream>
 
 #include "dtypes.h"
-#include "text.h"
+#include "folders.h"
 
 namespace foveal::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// From "1x3x224x224" or "1,3,224,224"; the empty text is a scalar's.
-std::vector<int64_t> parse_extents(std::string_view text) {
-  std::vector<int64_t> extents;
-  for (const char *at = text.data(), *end = at + text.size(); at != end;) {
-    if (!extents.empty() && std::string_view("xX,").find(*at) != std::string_view::npos) ++at;
-    const auto [next, error] = std::from_chars(at, end, extents.emplace_back());
-    if (error != std::errc() || extents.back() < 0) {
-      throw UsageError(fmt::format("expected extents joined by 'x', got '{}'", text));
-    }
-    at = next;
-  }
-  return extents;
-}
 
 /// A tensor of one element for `port`; nothing if `text` is not a `Number`.
 template <class Number>
@@ -54,62 +39,20 @@ bool is_npy(const std::string& file) {
   return std::ranges::equal(start, magic) || file.ends_with(".npy");
 }
 
-bool is_named_as_image(const fs::path& path) {
-  std::string extension = path.extension();
-  for (char& letter : extension) letter = static_cast<char>(std::tolower(uint8_t(letter)));
-  return !path.filename().string().starts_with('.') &&
-         (extension == ".jpg" || extension == ".jpeg" || extension == ".png");
-}
-
-/// From an RGB image to what `port` takes, with the layout, channels and size that it declares.
-Model preprocessor_for(const foveal_port& port, const ImageArguments& arguments) {
-  if (port.rank >= 0 && port.rank != 3 && port.rank != 4) {
-    throw std::runtime_error(
-        fmt::format("input '{}' takes {}, not an image", port.name, port.type));
-  }
-  std::array<int64_t, 3> axes{-1, -1, -1};
-  if (port.rank >= 0) std::copy_n(port.shape + port.rank - 3, 3, axes.begin());
-  const bool is_channels_last = axes[0] != 3 && (axes[2] == 3 || (axes[2] == 1 && axes[0] != 1));
-  if (is_channels_last) axes = {axes[2], axes[0], axes[1]};
-  auto [channels, height, width] = axes;
-
-  if (!arguments.size.empty()) {
-    const std::vector<int64_t> size = parse_extents(arguments.size);
-    if (size.size() > 2 || std::ranges::min(size) == 0) {
-      throw UsageError(
-          fmt::format("--size: expected SIDE or HEIGHTxWIDTH, got {}", arguments.size));
-    }
-    height = size.front();
-    width = size.back();
-  } else if ((height < 0) != (width < 0)) {
-    throw UsageError(fmt::format("input '{}' takes {}: give --size", port.name, port.type));
-  }
-  if (arguments.mean.empty() && arguments.std.empty() && port.dtype != FOVEAL_UINT8) {
-    tell("without --mean and --std, the model gets pixels of 0 to 255");
-  }
-  return Model::preprocess({.to = channels == 1      ? "grey"
-                                  : arguments.is_bgr ? "bgr"
-                                                     : "rgb",
-                            .height = std::max<int64_t>(height, 0),
-                            .width = std::max<int64_t>(width, 0),
-                            .fit = arguments.fit.c_str(),
-                            .layout = is_channels_last ? "nhwc" : "nchw",
-                            .mean = arguments.mean.data(),
-                            .mean_count = arguments.mean.size(),
-                            .std = arguments.std.data(),
-                            .std_count = arguments.std.size()});
-}
-
-/// A float32 batch of one, in the type and rank that `port` declares.
-Value adapted(Value batch, const foveal_port& port) {
-  if (port.rank == 3) batch = Value::copy(batch.shape().subspan(1), batch.elements<float>().data());
-  if (is_integer(port.dtype)) {
-    for (float& number : batch.elements<float>()) number = std::round(number);
-  }
-  return batch.converted(port.dtype != FOVEAL_UNKNOWN_DTYPE ? port.dtype : FOVEAL_FLOAT32);
-}
-
 }  // namespace
+
+std::vector<int64_t> parse_extents(std::string_view text) {
+  std::vector<int64_t> extents;
+  for (const char *at = text.data(), *end = at + text.size(); at != end;) {
+    if (!extents.empty() && std::string_view("xX,").find(*at) != std::string_view::npos) ++at;
+    const auto [next, error] = std::from_chars(at, end, extents.emplace_back());
+    if (error != std::errc() || extents.back() < 0) {
+      throw UsageError(fmt::format("expected extents joined by 'x', got '{}'", text));
+    }
+    at = next;
+  }
+  return extents;
+}
 
 Model load_model(const Arguments& arguments) {
   return Model::load(arguments.model, {.threads = arguments.threads,
@@ -119,11 +62,12 @@ Model load_model(const Arguments& arguments) {
 }
 
 Inputs::Inputs(const Model& model, const Arguments& arguments)
-    : image_arguments_(arguments.image),
+    : model_(model),
+      image_arguments_(arguments.image),
       ports_(model.inputs()),
       values_(ports_.size()),
       shapes_(ports_.size()),
-      preprocessors_(ports_.size()) {
+      readers_(ports_.size()) {
   const auto check_name = [&](const std::string& argument) {
     const size_t end = argument.find('=');
     if (end != std::string::npos) model.find_input(argument.substr(0, end));
@@ -194,12 +138,9 @@ void Inputs::add_files(const std::string& path) {
     files_.push_back(path);
     return;
   }
-  const auto first = std::ssize(files_);
-  for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
-    if (is_named_as_image(entry.path())) files_.push_back(entry.path());
-  }
-  if (std::ssize(files_) == first) throw std::runtime_error(path + " holds no JPEG or PNG files");
-  std::sort(files_.begin() + first, files_.end());
+  std::vector<std::string> images = images_in(path);
+  if (images.empty()) throw std::runtime_error(path + " holds no JPEG, PNG or WebP files");
+  std::ranges::move(images, std::back_inserter(files_));
 }
 
 void Inputs::read(size_t input, const std::string& file) {
@@ -211,10 +152,8 @@ void Inputs::read(size_t input, const std::string& file) {
     if (port.dtype >= FOVEAL_BFLOAT16) value = value.converted(port.dtype);
     return;
   }
-  Value image = read_image(file);
-  std::optional<Model>& preprocessor = preprocessors_[input];
-  if (!preprocessor) preprocessor = preprocessor_for(port, image_arguments_);
-  value = adapted(std::move(preprocessor->run({std::move(image)}).front()), port);
+  if (!readers_[input]) readers_[input].emplace(model_, input, image_arguments_);
+  value = readers_[input]->read(file);
   has_image_ = true;
 }
 

@@ -6,8 +6,12 @@
 
 #include "commands.h"
 #include "foveal/foveal.hpp"
+#include "images.h"
 
 namespace foveal::cli {
+
+/// From "1x3x224x224" or "1,3,224,224"; the empty text is a scalar's.
+std::vector<int64_t> parse_extents(std::string_view text);
 
 Model load_model(const Arguments& arguments);
 
@@ -35,11 +39,12 @@ class Inputs {
   void add_files(const std::string& path);
   void read(size_t input, const std::string& file);
 
+  const Model& model_;
   const ImageArguments& image_arguments_;
   std::vector<foveal_port> ports_;
   std::vector<Value> values_;
   std::vector<std::optional<std::vector<int64_t>>> shapes_;
-  std::vector<std::optional<Model>> preprocessors_;
+  std::vector<std::optional<ImageReader>> readers_;
   std::vector<std::string> files_;
   size_t free_input_ = 0;
   bool has_image_ = false;

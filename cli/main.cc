@@ -25,16 +25,7 @@ CLI::Option* add_list(CLI::App* command, const char* name, std::vector<T>& items
   return command->add_option(name, items, help)->allow_extra_args(false);
 }
 
-void add_model_options(CLI::App* command, Arguments& arguments) {
-  command->add_option("MODEL", arguments.model, "An ONNX or TFLite file")->required();
-  command->add_option("INPUT", arguments.inputs,
-                      "Images, folders, .npy files, NAME=FILE or NAME=NUMBER");
-  command->add_option("--threads", arguments.threads, "Default: every CPU")->check(positive);
-  command->add_option("--device", arguments.device, "One of `foveal devices`; default: cpu");
-  command->add_option("--precision", arguments.precision, "Default: f32");
-  command->add_option("--cache-dir", arguments.cache_dir, "Where packed weights may be kept");
-
-  ImageArguments& image = arguments.image;
+void add_image_options(CLI::App* command, ImageArguments& image) {
   const char* group = "Images";
   command->add_option("--size", image.size, "SIDE or HEIGHTxWIDTH; default: the model's")
       ->group(group);
@@ -49,6 +40,17 @@ void add_model_options(CLI::App* command, Arguments& arguments) {
       ->group(group);
   command->add_flag("--bgr", image.is_bgr, "The model takes blue first; so do --mean and --std")
       ->group(group);
+}
+
+void add_model_options(CLI::App* command, Arguments& arguments) {
+  command->add_option("MODEL", arguments.model, "An ONNX or TFLite file")->required();
+  command->add_option("INPUT", arguments.inputs,
+                      "Images, folders, .npy files, NAME=FILE or NAME=NUMBER");
+  command->add_option("--threads", arguments.threads, "Default: every CPU")->check(positive);
+  command->add_option("--device", arguments.device, "One of `foveal devices`; default: cpu");
+  command->add_option("--precision", arguments.precision, "Default: f32");
+  command->add_option("--cache-dir", arguments.cache_dir, "Where packed weights may be kept");
+  add_image_options(command, arguments.image);
 }
 
 void add_run_options(CLI::App* run, Arguments& arguments) {
