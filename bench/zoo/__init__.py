@@ -24,6 +24,11 @@ TEST_DATA_FILES = {
     "silero_vad": "silero_vad.onnx",
 }
 
+# Each int8 model, and the model that it is made from.
+FLOAT_ORIGINALS = {
+    f"{name}_int8": name for name in ("resnet18", "resnet50", "mobilenet_v2", "minilm", "yunet")
+}
+
 GROUPS = {
     "classifiers": ("resnet18", "resnet50", "mobilenet_v2", "squeezenet"),
     "suite": (
@@ -57,6 +62,7 @@ GROUPS = {
         "mobilenet_v2_batch8",
         "minilm_batch8",
     ),
+    "int8": tuple(FLOAT_ORIGINALS),
     "large": ("minilm", "vit_b16", "detr", "distilgpt2", "whisper_encoder"),
 }
 TIMED_GROUPS = ("classifiers", "suite", "further")
@@ -92,8 +98,10 @@ def load_feed(name: str) -> Tensors:
 
 def prepare(names: Sequence[str]) -> list[str]:
     """Builds those of the models that are missing, and returns the ones that are available."""
-    missing = [name for name in names if not feed_path(name).exists()]
-    skipped = [n for n in missing if n in TEST_DATA_FILES and "FOVEAL_TEST_DATA" not in os.environ]
+    originals = [FLOAT_ORIGINALS[name] for name in names if name in FLOAT_ORIGINALS]
+    missing = [name for name in dict.fromkeys([*originals, *names]) if not feed_path(name).exists()]
+    absent = () if "FOVEAL_TEST_DATA" in os.environ else TEST_DATA_FILES
+    skipped = [name for name in missing if FLOAT_ORIGINALS.get(name, name) in absent]
     if skipped:
         print(f"Skipping {', '.join(skipped)}: FOVEAL_TEST_DATA is not set", file=sys.stderr)
     if to_build := [name for name in missing if name not in skipped]:

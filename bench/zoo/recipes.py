@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from torch import nn
 from torchvision import models
 
-from bench.zoo import TEST_DATA_FILES, Tensors, feeds, networks, transformers
+from bench.zoo import TEST_DATA_FILES, Tensors, feeds, networks, quantized, transformers
 from bench.zoo.export import export, imitate_training
 from tools.photos import CAT, FACE, TEXT, VARIED, photo_batch
 
@@ -113,4 +113,5 @@ RECIPES: dict[str, Recipe] = {
     "detr": transformers.detr,
     "distilgpt2": transformers.distilgpt2,
     "whisper_encoder": transformers.whisper_encoder,
+    **quantized.RECIPES,
 }
