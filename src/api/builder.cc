@@ -116,7 +116,15 @@ foveal_status foveal_builder_compile(const foveal_builder* builder,
 }
 
 foveal_status foveal_builder_save(const foveal_builder* builder, const char* path) {
-  return guarded([&] { write_onnx(graph_in(builder).module(), not_null(path, "path")); });
+  return guarded([&] {
+    const Module& module = graph_in(builder).module();
+    for (const Port& port : module.graph.outputs) {
+      require(port.dtype && port.shape,
+              "output '{}': its type or rank depends on data, so declare them to save the graph",
+              port.name);
+    }
+    write_onnx(module, not_null(path, "path"));
+  });
 }
 
 size_t foveal_builder_node_count(const foveal_builder* builder) { return nodes_of(builder).size(); }

@@ -12,8 +12,7 @@
 
 namespace foveal {
 
-void write_atomically(const std::string& path,
-                      std::initializer_list<std::span<const std::byte>> parts) {
+void write_atomically(const std::string& path, std::span<const std::span<const std::byte>> parts) {
   namespace fs = std::filesystem;
   const auto failure = [&path](int number) {
     return Error(ErrorCode::io,

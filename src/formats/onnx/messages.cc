@@ -238,6 +238,7 @@ AttributeProto AttributeProto::parse(Bytes bytes) {
       case fixed32(2): found = number, f = field.get_float(); break;
       case varint(3): found = integer, i = field.get_int64(); break;
       case sized(4): found = text, s = field.bytes(); break;
+      case sized(14): found = type, s = field.bytes(); break;
       case sized(5): found = tensor, attribute.message = field.bytes(); break;
       case sized(6): found = graph, attribute.message = field.bytes(); break;
       case sized(22): found = sparse_tensor, attribute.message = field.bytes(); break;
@@ -252,7 +253,7 @@ AttributeProto AttributeProto::parse(Bytes bytes) {
   switch (declared != undefined ? declared : found) {
     case number: attribute.plain = f; break;
     case integer: attribute.plain = i; break;
-    case type:  // Only Optional has one, and an empty optional needs no type here.
+    case type:  // Only Optional has one. Its bytes are kept for the writer alone.
     case text: attribute.plain = std::string(s); break;
     case numbers: attribute.plain = std::move(floats); break;
     case undefined:

@@ -69,6 +69,17 @@ const Operator* find_operator(std::string_view domain, std::string_view name) {
   return library::find_user_operator(domain, name);
 }
 
+std::string_view domain_of(const Node& node) {
+  std::optional<std::string_view> found;
+  for (const Family& family : families) {
+    const bool has_it =
+        std::ranges::any_of(family.operators(), [&](const Operator& op) { return &op == node.op; });
+    // Only the version tells which domain a shared operator came from.
+    if (has_it && node.version <= family.domain->newest_version) found = family.domain->name;
+  }
+  return found ? *found : library::domain_of(static_cast<const library::Entry&>(*node.op));
+}
+
 std::optional<int> newest_version(std::string_view domain) {
   if (domain == library::domain) return library::version;
   for (const Family& family : families) {

@@ -2,36 +2,41 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <map>
 #include <protozero/pbf_writer.hpp>
 #include <unordered_set>
 
 #include "core/atomic_file.h"
+#include "formats/onnx/gradient_function.h"
+#include "formats/onnx/operator_table.h"
 #include "formats/onnx/reader_limits.h"
-#include "library/user_operators.h"
+#include "formats/onnx/tensor_writer.h"
 
 namespace foveal {
 namespace {
 
 using Message = protozero::pbf_writer;
 
-struct Versions {
-  int ir;
-  int opset;
-};
+/// The earliest opset for a graph with that element type that leaves the choice open.
+int opset_for(DType newest) {
+  if (newest >= DType::f6e2m3) return 28;
+  if (newest >= DType::u2) return 25;
+  if (newest >= DType::f8e8m0) return 24;
+  return newest >= DType::f4e2m1 ? 23 : 21;
+}
 
-/// The earliest that will do for a file with that element type, which the most tools can open.
-Versions versions_for(DType newest) {
-  if (newest >= DType::f6e2m3) return {14, 28};
-  if (newest >= DType::u2) return {13, 25};
-  if (newest >= DType::f8e8m0) return {12, 24};
-  return newest >= DType::f4e2m1 ? Versions{11, 23} : Versions{10, 21};
+/// The earliest that will do, which the most tools can open.
+int ir_version_for(int opset) {
+  constexpr std::array first_opsets{19, 21, 23, 24, 25, 28};  // Of IR versions 9 and up.
+  return 8 + static_cast<int>(std::ranges::upper_bound(first_opsets, opset) - first_opsets.begin());
 }
 
 // The fields of onnx.proto that are written.
 namespace model {
-enum : uint32_t { ir_version = 1, producer_name = 2, graph = 7, opset_import = 8 };
-}
+enum : uint32_t { ir_version = 1, producer_name = 2, graph = 7, opset_import = 8, metadata = 14 };
+enum : uint32_t { key = 1, value = 2 };
+}  // namespace model
 namespace opset {
 enum : uint32_t { domain = 1, version = 2 };
 }
@@ -42,11 +47,9 @@ namespace node {
 enum : uint32_t { input = 1, output = 2, name = 3, op_type = 4, attribute = 5, domain = 7 };
 }
 namespace attribute {
-enum : uint32_t { name = 1, f = 2, i = 3, s = 4, t = 5, g = 6, floats, ints, strings, type = 20 };
-}
-namespace tensor {
-enum : uint32_t { dims = 1, data_type = 2, string_data = 6, name = 8, raw_data = 9 };
-}
+enum : uint32_t { name = 1, f = 2, i = 3, s = 4, t = 5, g = 6, floats, ints, strings };
+enum : uint32_t { tp = 14, type = 20 };
+}  // namespace attribute
 namespace value {
 enum : uint32_t { name = 1, type = 2 };
 }
@@ -54,39 +57,6 @@ namespace type {
 enum : uint32_t { tensor = 1, sequence = 4, optional = 9, element = 1, shape = 2 };
 enum : uint32_t { dim = 1, dim_value = 1, dim_param = 2 };
 }  // namespace type
-
-/// Narrow elements are stored as one stream of bits, lowest first.
-std::string packed(const Tensor& narrow) {
-  const int bits = info(narrow.dtype()).bits;
-  std::string bytes;
-  uint32_t pending = 0;
-  int pending_bits = 0;
-  for (const uint8_t element : narrow.elements<uint8_t>()) {
-    pending |= (element & ((1U << bits) - 1)) << pending_bits;
-    pending_bits += bits;
-    if (pending_bits < 8) continue;
-    bytes.push_back(static_cast<char>(pending));
-    pending >>= 8;
-    pending_bits -= 8;
-  }
-  if (pending_bits > 0) bytes.push_back(static_cast<char>(pending));
-  return bytes;
-}
-
-void write_tensor(Message message, const Tensor& value, const std::string& name) {
-  for (const int64_t extent : value.shape()) message.add_int64(tensor::dims, extent);
-  message.add_int32(tensor::data_type, static_cast<int32_t>(value.dtype()));
-  message.add_string(tensor::name, name);
-  if (value.dtype() == DType::string) {
-    for (const std::string_view text : value.elements<std::string_view>()) {
-      message.add_bytes(tensor::string_data, text.data(), text.size());
-    }
-  } else if (info(value.dtype()).bits < 8) {
-    message.add_bytes(tensor::raw_data, packed(value));
-  } else {
-    message.add_bytes(tensor::raw_data, reinterpret_cast<const char*>(value.data()), value.bytes());
-  }
-}
 
 void write_type(Message message, Port port) {
   if (std::exchange(port.is_optional, false)) {
@@ -132,63 +102,117 @@ Attribute storable(const Attribute& given) {
   return Tensor::of({std::ssize(*many)}, *many);
 }
 
+/// Gives out each name once.
+class UniqueNames {
+ public:
+  std::string take(std::string_view wanted) {
+    std::string name(wanted);
+    while (!taken_.insert(name).second) name = fmt::format("{}_{}", wanted, ++clashes_);
+    return name;
+  }
+
+ private:
+  std::unordered_set<std::string> taken_;
+  int64_t clashes_ = 0;
+};
+
 class GraphWriter {
  public:
-  GraphWriter(const Module& module, int standard_opset)
-      : names_(module.symbol_names),
-        taken_(names_.begin(), names_.end()),
-        opsets_{{"", standard_opset}, {library::domain, library::version}} {
-    for (const Port& port : module.graph.outputs) taken_.insert(port.name);
+  /// Inlining and rewriting may repeat a name. The model's ports keep theirs, then its other
+  /// tensors, and those of subgraphs give way.
+  GraphWriter(const Module& module, onnx::TensorWriter& tensors)
+      : given_names_(module.symbol_names), names_(given_names_.size()), tensors_(tensors) {
+    for (const Port& port : module.graph.inputs) name_of(port.symbol);
+    for (const Port& port : module.graph.outputs) {
+      if (port.name == given_names_[port.symbol]) {
+        name_of(port.symbol);
+      } else {
+        tensor_names_.take(port.name);
+      }
+    }
+    for (const auto& [symbol, value] : module.graph.constants) name_of(symbol);
+    for (const Node& each : module.graph.nodes) {
+      for (const Symbol symbol : each.outputs) name_of(symbol);
+    }
   }
 
   void write(Message message, const Graph& source, const std::string& name, bool is_main) {
     message.add_string(graph::name, name);
     std::unordered_set<Symbol> made_here;
-    for (const Port& port : source.inputs) write_port({message, graph::input}, port);
+    for (Port port : source.inputs) {
+      port.name = name_of(port.symbol);
+      write_port({message, graph::input}, port);
+    }
     for (const auto& [symbol, value] : source.constants) {
-      write_tensor({message, graph::initializer}, value, names_[symbol]);
+      tensors_.write({message, graph::initializer}, value, name_of(symbol));
     }
     for (const Node& each : source.nodes) {
+      // An inlined call passes on each result of its function, even one that nobody asked for.
+      if (std::ranges::count(each.outputs, no_symbol) == std::ssize(each.outputs)) continue;
       write_node({message, graph::node}, each);
       made_here.insert(each.outputs.begin(), each.outputs.end());
     }
     for (Port port : source.outputs) {
       // Each output of a subgraph must come from a node of its own there.
-      if (!is_main && made_here.erase(port.symbol) == 0) port.name = unused_name(port.name);
-      if (port.name != names_[port.symbol]) write_identity({message, graph::node}, port);
+      if (!is_main) {
+        const bool is_own = made_here.erase(port.symbol) > 0;
+        port.name = is_own ? name_of(port.symbol) : tensor_names_.take(port.name);
+      }
+      if (port.name != name_of(port.symbol)) write_identity({message, graph::node}, port);
       write_port({message, graph::output}, port);
     }
   }
 
-  /// The version of each domain that was written.
+  /// The version of each domain that was written; 0 where no node has one.
   const std::map<std::string_view, int>& opsets() const { return opsets_; }
 
  private:
-  std::string unused_name(std::string name) {
-    while (!taken_.insert(name).second) name += "'";
-    return name;
+  std::string name_of(Symbol symbol) {
+    if (symbol == no_symbol) return {};
+    if (names_[symbol].empty()) names_[symbol] = tensor_names_.take(given_names_[symbol]);
+    return names_[symbol];
   }
 
-  void write_identity(Message message, const Port& port) const {
-    message.add_string(node::input, names_[port.symbol]);
+  void write_identity(Message message, const Port& port) {
+    message.add_string(node::input, name_of(port.symbol));
     message.add_string(node::output, port.name);
     message.add_string(node::op_type, "Identity");
   }
 
+  void note_opset(std::string_view domain, const Node& source) {
+    int& version = opsets_[domain];
+    if (version == 0) version = source.version;
+    if (source.version == 0 || source.version == version) return;
+    fail(ErrorCode::unsupported, "{}: cannot save opset {} of a function beside opset {}",
+         source.label, source.version, version);
+  }
+
   void write_node(Message message, const Node& source) {
-    for (const Symbol symbol : source.inputs) {
-      message.add_string(node::input, symbol == no_symbol ? "" : names_[symbol]);
-    }
-    for (const Symbol symbol : source.outputs) message.add_string(node::output, names_[symbol]);
-    if (!source.outputs.empty()) message.add_string(node::name, names_[source.outputs.front()]);
+    for (const Symbol symbol : source.inputs) message.add_string(node::input, name_of(symbol));
+    for (const Symbol symbol : source.outputs) message.add_string(node::output, name_of(symbol));
+    message.add_string(node::name, node_names_.take(node_name(source)));
     message.add_string(node::op_type, std::string(source.op->name));
-    const std::string_view domain =
-        library::domain_of(static_cast<const library::Entry&>(*source.op));
-    message.add_string(node::domain, std::string(domain));
-    opsets_.emplace(domain, 1);
+    const std::string_view domain = onnx::domain_of(source);
+    if (!domain.empty()) message.add_string(node::domain, std::string(domain));
+    note_opset(domain, source);
     for (const auto& [name, given] : source.attributes) {
-      write_attribute({message, node::attribute}, name, storable(given));
+      if (onnx::is_gradient(source) && name == onnx::gradient_function) continue;
+      if (domain.empty() && source.op->name == "Optional") {
+        write_type_attribute({message, node::attribute}, name, given);
+      } else {
+        write_attribute({message, node::attribute}, name, storable(given));
+      }
     }
+  }
+
+  /// The reader keeps a TypeProto as its bytes.
+  static void write_type_attribute(Message message, const std::string& name,
+                                   const Attribute& given) {
+    constexpr int32_t type_proto = 13;
+    require(std::holds_alternative<std::string>(given), "attribute '{}': expected a type", name);
+    message.add_string(attribute::name, name);
+    message.add_enum(attribute::type, type_proto);
+    message.add_message(attribute::tp, std::get<std::string>(given));
   }
 
   void write_attribute(Message message, const std::string& name, const Attribute& given) {
@@ -201,7 +225,7 @@ class GraphWriter {
             [&](int64_t integer) { message.add_int64(attribute::i, integer); },
             [&](double number) { message.add_float(attribute::f, static_cast<float>(number)); },
             [&](const std::string& text) { message.add_string(attribute::s, text); },
-            [&](const Tensor& value) { write_tensor({message, attribute::t}, value, name); },
+            [&](const Tensor& value) { tensors_.write({message, attribute::t}, value, name); },
             [&](const std::shared_ptr<const Graph>& body) {
               write({message, attribute::g}, *body, name, false);
             },
@@ -219,8 +243,10 @@ class GraphWriter {
         given);
   }
 
-  const std::vector<std::string>& names_;
-  std::unordered_set<std::string> taken_;
+  const std::vector<std::string>& given_names_;
+  std::vector<std::string> names_;
+  UniqueNames tensor_names_, node_names_;
+  onnx::TensorWriter& tensors_;
   std::map<std::string_view, int> opsets_;
 };
 
@@ -238,6 +264,7 @@ struct Survey {
     for (const Node& each : source.nodes) {
       for (const auto& [name, given] : each.attributes) {
         if (const auto* body = std::get_if<std::shared_ptr<const Graph>>(&given)) add(**body);
+        if (const auto* value = std::get_if<Tensor>(&given)) constant_bytes += value->bytes();
       }
     }
   }
@@ -246,37 +273,49 @@ struct Survey {
   DType newest_dtype = DType::f32;
 };
 
-void check_size(int64_t bytes) {
-  if (bytes <= limits::onnx_file_bytes) return;
-  fail(ErrorCode::unsupported, "the model takes {} bytes, past the limit of {} for an ONNX file",
-       bytes, limits::onnx_file_bytes);
-}
-
 }  // namespace
 
-void write_onnx(const Module& module, const std::string& path) {
-  for (const Port& port : module.graph.outputs) {
-    require(port.dtype && port.shape,
-            "output '{}': its type or rank depends on data, so declare them to save the graph",
-            port.name);
-  }
+void write_onnx(const Module& module, const std::string& path, int64_t inline_bytes) {
   Survey survey;
   survey.add(module.graph);
-  check_size(survey.constant_bytes);
-  const Versions versions = versions_for(survey.newest_dtype);
+  onnx::TensorWriter tensors(survey.constant_bytes > inline_bytes ? path + ".data" : "");
+  GraphWriter writer(module, tensors);
   std::string bytes;
   Message message(bytes);
-  message.add_int64(model::ir_version, versions.ir);
   message.add_string(model::producer_name, "foveal");
-  GraphWriter writer(module, versions.opset);
-  writer.write({message, model::graph}, module.graph, module.name, true);
-  for (const auto& [domain, version] : writer.opsets()) {
+  const std::string name = std::filesystem::path(module.name).stem();
+  writer.write({message, model::graph}, module.graph, name.empty() ? "model" : name, true);
+
+  std::map<std::string_view, int> opsets = writer.opsets();
+  if (opsets[""] == 0) opsets[""] = opset_for(survey.newest_dtype);
+  for (const auto& [domain, version] : opsets) {
     Message import(message, model::opset_import);
     import.add_string(opset::domain, std::string(domain));
-    import.add_int64(opset::version, version);
+    import.add_int64(opset::version,
+                     version > 0 ? version : onnx::newest_version(domain).value_or(1));
   }
-  check_size(std::ssize(bytes));
-  write_atomically(path, {std::as_bytes(std::span(bytes))});
+  for (const auto& [key, text] : module.metadata) {
+    Message entry(message, model::metadata);
+    entry.add_string(model::key, key);
+    entry.add_string(model::value, text);
+  }
+
+  // Readers know a model by its first field.
+  std::string head;
+  const int needed = survey.newest_dtype > DType::bf16 ? opset_for(survey.newest_dtype) : 0;
+  Message(head).add_int64(model::ir_version, ir_version_for(std::max(opsets[""], needed)));
+  if (std::ssize(head) + std::ssize(bytes) > limits::onnx_file_bytes) {
+    fail(ErrorCode::unsupported, "the model takes {} bytes, past the limit of {} for an ONNX file",
+         bytes.size(), limits::onnx_file_bytes);
+  }
+  tensors.finish();
+  write_atomically(path, {std::as_bytes(std::span(head)), std::as_bytes(std::span(bytes))});
+}
+
+std::string_view node_name(const Node& node) {
+  const std::string_view label = node.label;
+  const size_t open = label.find('\''), close = label.rfind("' (");
+  return open < close && close != label.npos ? label.substr(open + 1, close - open - 1) : label;
 }
 
 }  // namespace foveal

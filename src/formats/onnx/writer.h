@@ -1,13 +1,22 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "graph/graph.h"
 
 namespace foveal {
 
-/// Writes a module whose nodes are public operators, by atomic rename. They go in the `foveal`
-/// domain, with every attribute spelt out, so that a file does not depend on today's defaults.
-void write_onnx(const Module& module, const std::string& path);
+/// Protobuf's own libraries read no more than 2 GiB, of which the nodes need a little.
+inline constexpr int64_t most_inline_weight_bytes = 2'000'000'000;
+
+/// Writes a module by atomic rename. The nodes of an ONNX model keep their domain and opset, with
+/// functions inlined and Constant nodes as initializers. Public operators go in the `foveal`
+/// domain. Weights of more than `inline_bytes` in all go to the file `path` + ".data".
+void write_onnx(const Module& module, const std::string& path,
+                int64_t inline_bytes = most_inline_weight_bytes);
+
+/// The name in a node's label.
+std::string_view node_name(const Node& node);
 
 }  // namespace foveal
