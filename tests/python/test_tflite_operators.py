@@ -236,6 +236,20 @@ for each in F32, I8, U8, I16:
     for add in add_layers, add_images, add_arithmetic, add_functions, add_movement:
         add(each)
 
+case("SOFTMAX", [x(I8, 50, 20)], options("Softmax", beta=1), result(I16, 2**-16, -(2**15)))
+case("QUANTIZE", [x(F32, 9, 3)], None, Tensor(np.zeros((9, 3), I8), [0.1, 0.02, 0.3], [1, 2, 3], 1))
+case("DEQUANTIZE", [Tensor(integers(I8, 9, 3), [0.1, 0.02, 0.3], [1, 2, 3], 1)], None, result())
+case("DIV", [x(U8, 90), fed(rng.integers(9, 255, 90, U8), 0.02)], None, tolerance=1)
+# Sums of pairs of these products do not fit 16 bits.
+BRIGHT, HEAVY = fed(np.full((4, 64), 127, I8), 1, -128), Tensor(np.full((16, 64), 127, I8), 1)
+case("FULLY_CONNECTED", [BRIGHT, HEAVY, None], None, result(I8, 2**15))
+# Many sums are ties, which the two kinds of layer round differently.
+LEVELS, ONE = fed(np.arange(-128, 128, dtype=I8).reshape(1, 1, -1, 1), 1), np.ones((1, 1), I8)
+for divisor in 2, 4:
+    case("FULLY_CONNECTED", [LEVELS, Tensor(ONE, 1), None], None, result(I8, divisor))
+    ONE_BY_ONE = [LEVELS, Tensor(ONE[None, None], 1), Tensor(I32([0]), 1)]
+    case("CONV_2D", ONE_BY_ONE, window("Conv2D", VALID), result(I8, divisor))
+
 # Floats, and integers that are not quantized.
 
 A, ROW = x(F32, 3, 4, 5), x(F32, 5)
@@ -451,3 +465,18 @@ def test_local_response_normalization_reaches_as_far_on_both_sides():
     maker = one_node("LOCAL_RESPONSE_NORMALIZATION", [x(F32, 1, 2, 3, 9)], [result()], table)
     expected = invoke(Interpreter(model_content=maker.content()), maker.feeds)
     assert_agrees(*run_foveal(maker.content(), maker.feeds), *expected)
+
+
+def test_a_quantized_lstm_stays_near_the_integer_kernel():
+    steps, out = x(I8, 2, 4, 5, span=4), spanning(I8, 2, 1)
+    weights = [Tensor(integers(I8, 6, size), 0.004) for size in [5] * 4 + [6] * 4]
+    biases = [Tensor(rng.integers(-9000, 9000, 6, I32), 0.004 * steps.scale) for _ in range(4)]
+    states = [
+        replace(kind, array=np.zeros((2, 6), kind.array.dtype), is_variable=True)
+        for kind in (out, spanning(I16, 32))
+    ]
+    inputs = [steps, *weights, *[None] * 3, *biases, None, None, *states, *[None] * 4]
+    table = options("UnidirectionalSequenceLSTM", fusedActivationFunction=TANH)
+    maker = one_node("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, [out], table)
+    maker.graph.operators[0].intermediates = [maker.declare(t) for t in [result()] * 4 + [out]]
+    assert_runs_as_litert(maker, 2)

@@ -111,10 +111,15 @@ def test_a_composite_runs_its_decomposition():
     assert_agrees(*run_foveal(maker.content(), [X]), -X)
 
 
-def test_weights_of_four_bits():
-    maker = one_node("DEQUANTIZE", [Tensor(np.uint8([0x8F, 0x70, 0x03]), 0.5)], [result()])
-    maker.graph.tensors[0].type, maker.graph.tensors[0].shape = schema.TensorType.INT4, [5]
-    assert_agrees(*run_foveal(maker.content(), []), np.float32([-0.5, -4, 0, 3.5, 1.5]))
+@pytest.mark.parametrize(
+    ("dtype", "levels"),
+    [("INT4", [-1, -8, 3]), ("UINT4", [15, 8, 3]), ("INT2", [-1, -1, 0, -2, -1])],
+)
+def test_weights_of_under_eight_bits(dtype, levels):
+    maker = one_node("DEQUANTIZE", [Tensor(np.uint8([0x8F, 0x03]), 0.5)], [result()])
+    weights = maker.graph.tensors[0]
+    weights.type, weights.shape = getattr(schema.TensorType, dtype), [len(levels)]
+    assert_agrees(*run_foveal(maker.content(), []), np.float32(levels) / 2)
 
 
 def sparse_model():

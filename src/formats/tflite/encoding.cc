@@ -13,10 +13,20 @@ void attach_parameters(Node& node, const std::string& place, const Encoding& enc
   if (encoding.axis != 0) node.attributes.emplace_back(place + " axis", encoding.axis);
 }
 
+using Named = std::pair<std::string, Attribute>;
+
+/// The attribute of that name, or an empty `T`.
+template <class T>
+T sorted_attribute(const NodeContext& node, const std::string& name) {
+  const std::vector<Named>& all = node.node().attributes;
+  const auto found = std::ranges::lower_bound(all, name, {}, &Named::first);
+  return found != all.end() && found->first == name ? std::get<T>(found->second) : T();
+}
+
 Encoding attached(const NodeContext& node, const std::string& place, DType dtype) {
-  if (!node.has(place + " scales")) return {dtype};
-  return {dtype, node.get<Tensor>(place + " scales"), node.get<Tensor>(place + " zeros"),
-          node.integer(place + " axis", 0)};
+  return {dtype, sorted_attribute<Tensor>(node, place + " scales"),
+          sorted_attribute<Tensor>(node, place + " zeros"),
+          sorted_attribute<int64_t>(node, place + " axis")};
 }
 
 template <class T>
@@ -58,6 +68,8 @@ void attach_output_encoding(Node& node, size_t index, const Encoding& encoding) 
   attach_parameters(node, place, encoding);
 }
 
+void sort_attributes(Node& node) { std::ranges::sort(node.attributes, {}, &Named::first); }
+
 Encoding input_encoding(const NodeContext& node, int index) {
   return attached(node, fmt::format("input {}", index), node.input(index).dtype());
 }
@@ -65,7 +77,8 @@ Encoding input_encoding(const NodeContext& node, int index) {
 Encoding output_encoding(const NodeContext& node, int index) {
   require(node.has_output(index), "output {} is missing", index);
   const std::string place = fmt::format("output {}", index);
-  return attached(node, place, static_cast<DType>(node.get<int64_t>(place + " type")));
+  return attached(node, place,
+                  static_cast<DType>(sorted_attribute<int64_t>(node, place + " type")));
 }
 
 }  // namespace foveal::tflite

@@ -26,6 +26,9 @@ struct Encoding {
 /// A file states encodings on its tensors. In a graph they are attributes of the nodes beside them.
 void attach_input_encoding(Node& node, size_t index, const Encoding& encoding);
 void attach_output_encoding(Node& node, size_t index, const Encoding& encoding);
+/// Comes last, so that a node with thousands of operands finds each one's encoding quickly.
+void sort_attributes(Node& node);
+
 Encoding input_encoding(const NodeContext& node, int index);
 Encoding output_encoding(const NodeContext& node, int index = 0);
 

@@ -124,6 +124,7 @@ class SubgraphReader {
 
     node.label = fmt::format("node '{}' ({})", names_[node.outputs.front()], code.op->name);
     at_place(node.label, [&] { read_options(operation, code.is_custom, scope.subgraph, node); });
+    sort_attributes(node);
     scope.graph.nodes.push_back(std::move(node));
   }
 
