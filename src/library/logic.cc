@@ -32,7 +32,8 @@ Value compare(const Call& call) {
   const auto [v, dtype] = numeric_mixture(call);
   const Value holds = related(call.choice<Relation>("relation"), v[0], v[1]);
   if (!call.flag("mask")) return holds;
-  return cast(cast(holds, v[0].dtype()) * std::min(highest_value(dtype), 255.0), dtype);
+  return cast(ops::where(holds, scalar_like(v[0], std::min(highest_value(dtype), 255.0)), 0),
+              dtype);
 }
 
 Value bits(const Call& call, int index) {

@@ -63,10 +63,10 @@ CrossEntropy softmax_cross_entropy(Value logits, Value targets, double smoothing
 
 Value sparse_softmax_cross_entropy(Value logits, Value labels, double smoothing,
                                    LossReduction reduction) {
-  const Value shifted = logits - reduce_max(logits, {-1});
-  Value expected = affine(gather_elements(shifted, unsqueeze(labels, {-1}), -1), 1 - smoothing);
-  if (smoothing > 0) expected = expected + reduce_mean(shifted, {-1}) * smoothing;
-  return reduce_losses(squeeze(shifted_log_sum_exp(shifted, {-1}) - expected, {-1}), reduction);
+  const Value logs = log_softmax(logits, -1);
+  Value expected = affine(gather_elements(logs, unsqueeze(labels, {-1}), -1), 1 - smoothing);
+  if (smoothing > 0) expected = expected + reduce_mean(logs, {-1}) * smoothing;
+  return reduce_losses(squeeze(0 - expected, {-1}), reduction);
 }
 
 Value sigmoid_cross_entropy(Value logits, Value targets) {

@@ -88,10 +88,16 @@ Value local_response_norm(Value x, int64_t size, double bias, double alpha, doub
   return cast(wide * exp(log(sums * alpha + bias) * -beta), x.dtype());
 }
 
+std::vector<Value> LogSoftmax::decompose(std::span<const Value> operands) const {
+  const Value shifted = operands[0] - reduce_max(operands[0], {axis});
+  return {shifted - shifted_log_sum_exp(shifted, {axis})};
+}
+
 Value log_softmax(Value x, int64_t axis) {
+  require(is_float(x.dtype()), "expected floats, got {}", x.type());
   const Value wide = widen(x);
-  const Value shifted = wide - reduce_max(wide, {axis});
-  return cast(shifted - shifted_log_sum_exp(shifted, {axis}), x.dtype());
+  const auto composite = std::make_shared<LogSoftmax>(checked_axis(axis, x.rank()));
+  return cast(call(composite, {{wide}}, {wide.type()}).front(), x.dtype());
 }
 
 Value hardmax(Value x, int64_t axis) {

@@ -36,6 +36,14 @@ Value l2_normalize(Value x, const Dims& axes, double epsilon);
 /// x / (bias + alpha * s)^beta, where s sums the squares of `size` neighbours on the last axis.
 Value local_response_norm(Value x, int64_t size, double bias, double alpha, double beta);
 
+struct LogSoftmax final : Composite {
+  explicit LogSoftmax(int axis) : axis(axis) {}
+  std::string_view name() const override { return "log softmax"; }
+  Fingerprint settings() const override { return fingerprint_of(axis); }
+  std::vector<Value> decompose(std::span<const Value> operands) const override;
+
+  int axis;
+};
 Value log_softmax(Value x, int64_t axis);
 /// `axis` holds groups of `classes` scores, each followed by `fillers` that become 0.
 Value grouped_softmax(Value x, int64_t axis, int64_t classes, int64_t fillers);

@@ -38,9 +38,11 @@ Value reduce_min(Value x, const Dims& axes) { return reduce(ScalarFn::min, x, ax
 
 Value reduce_mean(Value x, const Dims& axes) {
   const int64_t count = x.shape().permuted(checked_axes(axes, x.rank())).product();
-  const Value wide = is_signed_int(x.dtype()) ? cast(x, DType::i64)
-                     : is_integer(x.dtype())  ? cast(x, DType::u64)
-                                              : widen(x);
+  const bool fits_int32 = size_of(x.dtype()) == 1 && count <= INT32_MAX / UINT8_MAX;
+  const Value wide = is_integer(x.dtype()) && fits_int32 ? cast(x, DType::i32)
+                     : is_signed_int(x.dtype())          ? cast(x, DType::i64)
+                     : is_integer(x.dtype())             ? cast(x, DType::u64)
+                                                         : widen(x);
   return cast(reduce_sum(wide, axes) / static_cast<double>(count), x.dtype());
 }
 

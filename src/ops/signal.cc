@@ -12,15 +12,15 @@
 namespace foveal::ops {
 namespace {
 
-/// `x` as [..., count, 2], with `axis` moved, and cut or filled with zeros.
-Value complex_rows(Value x, int64_t axis, int64_t count) {
+/// `x` as [..., count, parts], with `axis` moved, and cut or filled with zeros.
+Value complex_rows(Value x, int64_t axis, int64_t count, int64_t parts = 2) {
   require(x.rank() >= 2 && (x.dim(-1) == 1 || x.dim(-1) == 2),
           "expected a last axis of 1 for real numbers or 2 for complex ones, got shape {}",
           x.shape());
   require(checked_axis(axis, x.rank()) != x.rank() - 1, "cannot transform along the last axis");
   const Value rows = move_axis(widen(x), axis, -2);
   const Dims none = Dims::filled(x.rank(), 0);
-  return pad(rows, none, none.with(-2, count - rows.dim(-2)).with(-1, 2 - rows.dim(-1)),
+  return pad(rows, none, none.with(-2, count - rows.dim(-2)).with(-1, parts - rows.dim(-1)),
              PadMode::constant);
 }
 
@@ -29,18 +29,33 @@ int64_t bins_of(int64_t length, bool one_sided) {
   return one_sided ? length / 2 + 1 : length;
 }
 
+Value first_bins(Value signal, int64_t axis, int64_t length, int64_t bins) {
+  const Value spectrum = slice(fft(complex_rows(signal, axis, length), false), -2, 0, bins);
+  if (signal.dim(-1) != 1 || length % 2 != 0) return spectrum;
+  // The middle bin of a real signal is real. Rounding noise there would decide its phase's sign.
+  const Value place = reshape(iota(signal.program(), 2 * bins), {bins, 2});
+  return where(equal(place, static_cast<double>(length + 1)), 0, spectrum);
+}
+
 Value counting(Program& program, int64_t count) { return cast(iota(program, count), DType::f64); }
 
 }  // namespace
 
+std::vector<Value> RealFft::decompose(std::span<const Value> operands) const {
+  const int64_t length = operands[0].dim(-1);
+  return {first_bins(unsqueeze(operands[0], {-1}), -2, length, length / 2 + 1)};
+}
+
 Value dft(Value signal, int64_t axis, int64_t length, bool one_sided) {
   const int64_t bins = bins_of(length, one_sided);
-  Value spectrum = slice(fft(complex_rows(signal, axis, length), false), -2, 0, bins);
   require(!one_sided || signal.dim(-1) == 1, "a one-sided spectrum takes a real signal");
-  if (signal.dim(-1) == 1 && length % 2 == 0) {
-    // The middle bin of a real signal is real. Rounding noise there would decide its phase's sign.
-    const Value place = reshape(iota(signal.program(), 2 * bins), {bins, 2});
-    spectrum = where(equal(place, static_cast<double>(length + 1)), 0, spectrum);
+  Value spectrum;
+  if (one_sided && length % 2 == 0 && is_float(signal.dtype())) {
+    const Value rows = squeeze(complex_rows(signal, axis, length, 1), {-1});
+    const Type type{rows.dtype(), rows.shape().with(-1, bins) + Shape{2}};
+    spectrum = call(std::make_shared<RealFft>(), {{rows}}, {type}).front();
+  } else {
+    spectrum = first_bins(signal, axis, length, bins);
   }
   return cast(move_axis(spectrum, -2, axis), signal.dtype());
 }

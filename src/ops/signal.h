@@ -8,6 +8,13 @@
 /// or the real and imaginary parts of a complex one.
 namespace foveal::ops {
 
+/// The bins [..., n / 2 + 1, 2] of real signals [..., n] of even length.
+struct RealFft final : Composite {
+  std::string_view name() const override { return "real fft"; }
+  Fingerprint settings() const override { return 0; }
+  std::vector<Value> decompose(std::span<const Value> operands) const override;
+};
+
 /// The spectrum along `axis`, which is first cut or filled with zeros to `length`. If `one_sided`,
 /// only its first length / 2 + 1 bins.
 Value dft(Value signal, int64_t axis, int64_t length, bool one_sided);

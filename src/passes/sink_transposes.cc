@@ -4,6 +4,7 @@
 
 #include "ir/layout.h"
 #include "ops/composites.h"
+#include "ops/normalization.h"
 #include "passes/rewriter.h"
 
 namespace foveal {
@@ -106,6 +107,10 @@ class Reordering {
     if (const auto* p = instruction.as_composite<ops::Softmax>();
         p != nullptr && !leaves_last(p->axis)) {
       return std::make_shared<ops::Softmax>(axis(p->axis));
+    }
+    if (const auto* p = instruction.as_composite<ops::LogSoftmax>();
+        p != nullptr && !leaves_last(p->axis)) {
+      return std::make_shared<ops::LogSoftmax>(axis(p->axis));
     }
     if (const auto* p = instruction.as_composite<ops::Normalize>();
         p != nullptr && (p->axes.size() != 1 || !leaves_last(p->axes[0]))) {

@@ -8,6 +8,7 @@
 #include "ir/evaluate.h"
 #include "ops/arithmetic.h"
 #include "ops/composites.h"
+#include "ops/elementwise.h"
 #include "trial.h"
 
 namespace foveal {
@@ -115,6 +116,58 @@ TEST(CpuMovement, AnyViewsAndCopies) {
         return {values.back(), values[t.between(0, 4)]};
       },
       0);
+}
+
+/// Any exact function of `x` and of an earlier value or a literal.
+Value any_exact_step(Trial& t, Value x, Value earlier) {
+  const Value other = t.coin() ? cast(earlier, x.dtype())
+                               : scalar_like(x, static_cast<double>(t.one_of({0, 1, 3, 7, 100})));
+  const auto [a, b] = t.coin() ? std::pair(x, other) : std::pair(other, x);
+  const auto any_of = [&](std::initializer_list<Fn> fns) {
+    return fns.begin()[t.between(0, std::ssize(fns) - 1)];
+  };
+  switch (t.between(0, 7)) {
+    case 0: return cast(x, static_cast<DType>(t.one_of({1, 1, 2, 2, 3, 4, 5, 6, 7, 10, 11, 12})));
+    case 1: return pointwise(any_of({Fn::neg, Fn::abs}), x);
+    case 2: return select(pointwise(any_of({Fn::less, Fn::less_equal, Fn::equal}), a, b), b, x);
+    case 3: return cast((a < b) ^ cast(earlier, DType::boolean), x.dtype()) + x;
+    case 4:
+      if (is_float(x.dtype())) return ops::from_floats(ops::widen(x) * 37.5, DType::u8);
+      return pointwise(any_of({Fn::bit_and, Fn::bit_or, Fn::shift_left, Fn::shift_right}), a, b);
+    case 5:
+      if (x.dtype() != DType::u8) return ops::abs_diff(a, b);
+      return t.coin() ? ops::saturating_add(a, b) : ops::saturating_sub(a, ops::abs_diff(a, b));
+    default: return pointwise(any_of({Fn::add, Fn::sub, Fn::mul, Fn::div, Fn::min, Fn::max}), a, b);
+  }
+}
+
+TEST(CpuPointwise, ChainsOfAnyTypesAreExact) {
+  check_trials(
+      400,
+      [](Trial& t) -> Values {
+        const Shape shape{t.one_of({1, 3}), t.one_of({128, 131, 700, 1900})};
+        const auto input = [&] {
+          return t.input(t.noise(shape, static_cast<DType>(t.one_of({1, 2, 2, 3, 6, 10})), 60));
+        };
+        Values values{input(), input()};
+        for (int64_t steps = t.one_of({1, 2, 5, 12}); steps > 0; --steps) {
+          const Value earlier = values[t.between(0, std::ssize(values) - 1)];
+          values.push_back(any_exact_step(t, values.back(), earlier));
+        }
+        return {values.back()};
+      },
+      0);
+}
+
+TEST(CpuReduce, LargeOnesComputeTheirTerms) {
+  check_trials(40, [](Trial& t) -> Values {
+    const auto dtype = static_cast<DType>(t.one_of({1, 1, 2, 6, 7}));
+    const int64_t inner = t.one_of({1, 1, 3, 300});
+    const int64_t outer = t.one_of({1, 2, 150});
+    const Value x = t.input({outer, t.between(40'000, 250'000) / outer / inner + 2, inner}, dtype);
+    const Fn fn = std::array{Fn::add, Fn::min, Fn::max}[t.between(0, 2)];
+    return {reduce(fn, t.coin() ? x * x + 1 : ops::abs(x), {1}), reduce(Fn::max, x, {1})};
+  });
 }
 
 TEST(CpuPointwise, ChainsWithBroadcastsAndCasts) {

@@ -6,11 +6,14 @@
 #include "backends/cpu/steps/fft.h"
 #include "backends/cpu/steps/movement.h"
 #include "backends/cpu/steps/pointwise.h"
+#include "backends/cpu/steps/reduce.h"
 #include "backends/cpu/steps/resize.h"
 #include "backends/cpu/steps/rows.h"
 #include "backends/cpu/steps/structure.h"
 #include "backends/cpu/steps/window.h"
 #include "ops/composites.h"
+#include "ops/normalization.h"
+#include "ops/signal.h"
 
 namespace foveal::cpu {
 namespace {
@@ -19,6 +22,8 @@ void add_composite(Builder& builder, const Group& group) {
   const Id id = group.head();
   const Instruction& head = builder.program()[id];
   if (head.as_composite<ops::Softmax>() != nullptr) return add_softmax(builder, id);
+  if (head.as_composite<ops::LogSoftmax>() != nullptr) return add_log_softmax(builder, id);
+  if (head.as_composite<ops::RealFft>() != nullptr) return add_fft(builder, id);
   if (head.as_composite<ops::Normalize>() != nullptr) return add_normalize(builder, group);
   if (head.as_composite<ops::Pool>() != nullptr) return add_pool(builder, id);
   if (head.as_composite<ops::Attention>() != nullptr) return add_attention(builder, id);
@@ -29,6 +34,8 @@ void add_group(Builder& builder, const Group& group) {
   const Id id = group.head();
   const Instruction& head = builder.program()[id];
   if (is_view(head)) return add_view(builder, id);
+  if (builder.program()[group.root()].as<prim::Reduce>() != nullptr)
+    return add_reduction(builder, group);
   if (head.as<prim::Pointwise>() != nullptr) return add_pointwise(builder, group);
   if (head.as<prim::Concat>() != nullptr) return add_concat(builder, id);
   if (head.as<prim::Pad>() != nullptr) return add_pad(builder, id);
@@ -42,11 +49,9 @@ void add_group(Builder& builder, const Group& group) {
   }
   if (head.as<prim::TopK>() != nullptr) return add_top_k(builder, id);
   if (head.as<prim::Cumulative>() != nullptr) return add_cumulative(builder, id);
-  if (head.as<prim::Reduce>() != nullptr)
-    return head.type.dtype == DType::f32 ? add_reduce(builder, id) : add_typed_reduce(builder, id);
   if (head.as<prim::Scatter>() != nullptr) return add_scatter(builder, id);
   if (head.type.dtype == DType::f32) {
-    if (head.as<prim::Fft>() != nullptr && try_to_add_fft(builder, id)) return;
+    if (head.as<prim::Fft>() != nullptr && has_fft_kernel(head)) return add_fft(builder, id);
     if (head.as<prim::Conv>() != nullptr) return add_convolution(builder, group);
     if (head.as<prim::Dot>() != nullptr) {
       const Id right = head.operands[1];

@@ -38,6 +38,7 @@ class Fuser {
       if (is_free_[id] && program_[id].as<prim::Pointwise>() == nullptr)
         groups.push_back(headed_by(id));
     }
+    for (Group& group : groups) absorb_terms(group);
     for (Id id = program_.size() - 1; id >= 0; --id) {
       if (is_free_[id]) groups.push_back(pointwise_ending_at(id));
     }
@@ -141,6 +142,25 @@ class Fuser {
       claim(group, id);
   }
 
+  /// A large reduction computes its terms as it goes.
+  void absorb_terms(Group& group) {
+    constexpr int64_t least_terms = 32 << 10;
+    constexpr int64_t widest_row = 256;
+    const Instruction& head = program_[group.head()];
+    const auto* reduce = head.as<prim::Reduce>();
+    if (reduce == nullptr) return;
+    const Id terms = head.operands[0];
+    const Shape& shape = program_[terms].type.shape;
+    const int64_t row =
+        shape.slice(static_cast<int>(reduce->axes.back()) + 1, shape.size()).product();
+    const int64_t rows = shape.permuted(reduce->axes).product();
+    if (!is_free_[terms] || uses_[terms] > 1 || shape.product() < least_terms ||
+        (row > 1 && (row > widest_row || row * rows < least_terms)))
+      return;
+    const std::vector<Id> before = pointwise_ending_at(terms).members;
+    group.members.insert(group.members.begin(), before.begin(), before.end());
+  }
+
   /// Grows backwards over the pointwise values of the same shape that nothing else uses.
   Group pointwise_ending_at(Id root) {
     Group group;
@@ -170,6 +190,24 @@ class Fuser {
 
 std::vector<Group> find_groups(const Program& program, bool folds_constants) {
   return Fuser(program, folds_constants).groups();
+}
+
+std::vector<Id> rounding_to_bytes(const Program& program, Id cast) {
+  if (program[cast].type.dtype != DType::u8) return {};
+  std::vector<Id> steps{cast};
+  for (const Fn fn : {Fn::cast, Fn::min, Fn::max, Fn::round}) {
+    const Instruction& step = program[steps.front()];
+    if (!step.applies(fn)) return {};
+    if (fn == Fn::round) return step.type.dtype == DType::f32 ? steps : std::vector<Id>();
+    if (fn != Fn::cast) {
+      const auto* bound = program[step.operands[1]].as<prim::Constant>();
+      if (bound == nullptr || bound->tensor.size() != 1 ||
+          bound->tensor.to_doubles().front() != (fn == Fn::min ? UINT8_MAX : 0))
+        return {};
+    }
+    steps.insert(steps.begin(), step.operands[0]);
+  }
+  return {};
 }
 
 std::optional<int> resized_axis(const Program& program, const Instruction& instruction) {

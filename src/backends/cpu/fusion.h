@@ -33,6 +33,9 @@ inline constexpr size_t most_pointwise_members = 24;
 /// left out if `folds_constants`; literals and inputs always are.
 std::vector<Group> find_groups(const Program& program, bool folds_constants);
 
+/// The instructions of `ops::from_floats` from float32 to uint8, in order, if they end in `cast`.
+std::vector<Id> rounding_to_bytes(const Program& program, Id cast);
+
 /// The axis, if the instruction resamples floats, or gathers them at a literal list of indices.
 std::optional<int> resized_axis(const Program& program, const Instruction& instruction);
 

@@ -5,8 +5,11 @@
 #include <utility>
 
 #include "backends/cpu/integer_products.h"
+#include "backends/cpu/steps/fft.h"
 #include "ops/arithmetic.h"
 #include "ops/composites.h"
+#include "ops/normalization.h"
+#include "ops/signal.h"
 #include "passes/patterns.h"
 #include "passes/rewriter.h"
 
@@ -43,6 +46,9 @@ bool has_kernel(const Instruction& call) {
   if (call.type.dtype != DType::f32) return false;
   if (const auto* softmax = call.as_composite<ops::Softmax>())
     return softmax->axis == shape.size() - 1;
+  if (const auto* softmax = call.as_composite<ops::LogSoftmax>())
+    return softmax->axis == shape.size() - 1;
+  if (call.as_composite<ops::RealFft>() != nullptr) return has_fft_kernel(call);
   if (const auto* normalize = call.as_composite<ops::Normalize>()) {
     return !normalize->axes.empty() &&
            normalize->axes == Dims::range(shape.size() - normalize->axes.size(), shape.size());

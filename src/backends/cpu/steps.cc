@@ -19,6 +19,13 @@ bool Place::is_same_as(const Place& other) const {
   return true;
 }
 
+Place Place::as_images() const {
+  const int rank = layout.rank();
+  if (rank != 2 && rank != 3) return *this;
+  const Dims channels = Dims::filled(3 - rank, 1);
+  return with({Shape{1} + shape() + channels, Dims{0} + layout.strides + channels, layout.offset});
+}
+
 BufferUses find_uses(const Steps& steps) {
   BufferUses uses(steps.buffers.size(), Range::none());
   for (int64_t index = 0; const Step& step : steps.steps) {

@@ -31,6 +31,8 @@ struct Place {
   /// from row to row.
   std::optional<int64_t> row_stride() const;
   bool is_same_as(const Place& other) const;
+  /// An image of rank 2 or 3 as [1, H, W, C], whose rows can go in bands. Others stay as they are.
+  Place as_images() const;
 };
 
 struct Step {

@@ -23,5 +23,7 @@ inline constexpr double shared_byte_cycles = 0.25;
 /// The best instruction set of this CPU, or the lower one that FOVEAL_CPU_TARGET names.
 const Target& target();
 std::string_view target_name();
+/// Without the hardware, Highway's float16 has no infinity and does not round to nearest.
+inline bool has_float16_casts() { return target().lanes >= 8; }
 
 }  // namespace foveal::cpu

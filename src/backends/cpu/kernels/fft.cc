@@ -67,6 +67,20 @@ const float* fft_lanes(std::span<const std::complex<float>> roots, float* from, 
   return from;
 }
 
+void untangle_real_lanes(std::span<const std::complex<float>> roots, const float* tangled,
+                         float* bins) {
+  const int64_t n = std::ssize(roots) - 1;
+  const Complex first = read(tangled, 0);
+  write({first.re + first.im, zero()}, bins, 0);
+  write({first.re - first.im, zero()}, bins, n);
+  for (int64_t k = 1; k < n; ++k) {
+    const Complex a = read(tangled, k);
+    const Complex b = read(tangled, n - k);
+    const Complex evens{(a.re + b.re) * splat(0.5F), (a.im - b.im) * splat(0.5F)};
+    write(plus(evens, times({a.im + b.im, b.re - a.re}, roots[k] * 0.5F)), bins, k);
+  }
+}
+
 }  // namespace
 }  // namespace foveal::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -76,6 +90,11 @@ namespace foveal::cpu {
 
 const float* fft_lanes(std::span<const std::complex<float>> roots, float* data, float* spare) {
   return FOVEAL_DISPATCH(fft_lanes)(roots, data, spare);
+}
+
+void untangle_real_lanes(std::span<const std::complex<float>> roots, const float* tangled,
+                         float* bins) {
+  FOVEAL_DISPATCH(untangle_real_lanes)(roots, tangled, bins);
 }
 
 }  // namespace foveal::cpu

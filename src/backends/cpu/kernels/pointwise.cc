@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "backends/cpu/kernels/integers.h"
 #include "core/convert.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -277,11 +278,15 @@ HWY_AFTER_NAMESPACE();
 namespace foveal::cpu {
 
 ScalarLoop tuned_loop(ScalarFn fn, DType dtype) {
-  const ScalarLoop loop = dtype == DType::f32 ? FOVEAL_DISPATCH(float_loop)(fn) : nullptr;
+  const ScalarLoop loop =
+      dtype == DType::f32 ? FOVEAL_DISPATCH(float_loop)(fn) : integer_loop(fn, dtype);
   return loop != nullptr ? loop : scalar_loop(fn, dtype);
 }
 
-ScalarLoop tuned_cast(DType from, DType to) { return FOVEAL_DISPATCH(cast_loop)(from, to); }
+ScalarLoop tuned_cast(DType from, DType to) {
+  const ScalarLoop loop = FOVEAL_DISPATCH(cast_loop)(from, to);
+  return loop != nullptr ? loop : integer_cast(from, to);
+}
 
 }  // namespace foveal::cpu
 #endif

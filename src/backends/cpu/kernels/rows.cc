@@ -1,6 +1,9 @@
 #include "backends/cpu/kernels/rows.h"
 
+#include <array>
+#include <bit>
 #include <cmath>
+#include <functional>
 #include <limits>
 
 #undef HWY_TARGET_INCLUDE
@@ -115,6 +118,28 @@ HWY_INLINE float fold_row(const float* row, int64_t count, const Map& map) {
   return hn::GetLane(total);
 }
 
+void log_softmax_rows(const RowsJob& job) {
+  for (int64_t row = 0; row < job.rows; ++row) {
+    const float* x = job.input + row * job.input_stride;
+    float* y = job.output + row * job.output_stride;
+    const Vec highest =
+        splat(fold_row<ScalarFn::max>(x, job.columns, [](Vec v) HWY_ATTR { return v; }));
+    // The terms that are 1 are counted apart, or they would round the small ones away.
+    Vec others = zero();
+    Vec ties = zero();
+    for_each_vector(job.columns, [&](int64_t at, auto part) HWY_ATTR {
+      prefetch_to_l2(reinterpret_cast<uintptr_t>(x + job.input_stride + at));
+      const Vec shifted = part.keep(part.load(x + at) - highest, splat(-infinity));
+      others += hn::IfThenZeroElse(shifted == zero(), exp(shifted));
+      ties += hn::IfThenElseZero(shifted == zero(), splat(1));
+    });
+    const Vec logarithm = splat(std::log1p(sum_of(others) + (sum_of(ties) - 1)));
+    for_each_vector(job.columns, [&](int64_t at, auto part) HWY_ATTR {
+      part.store(part.load(x + at) - highest - logarithm, y + at);
+    });
+  }
+}
+
 void normalize_rows(const RowsJob& job, const NormalizeSettings& settings) {
   const int64_t columns = job.columns;
   const auto count = static_cast<float>(columns);
@@ -224,6 +249,50 @@ void find_best(const float* lines, int64_t extent, int64_t step, int64_t count, 
   }
 }
 
+/// The best of each of a few interleaved parts of the line give a bar that few elements reach.
+void find_few_best(std::span<const float> line, bool largest, std::span<int64_t> indices,
+                   int64_t* scratch) {
+  constexpr int64_t parts = 2 * most_shortlisted;
+  const auto lowest = hn::Set(ints, INT32_MIN);
+  const auto ranks_at = [&](int64_t at, auto part) HWY_ATTR {
+    const Vec rank = hn::BitCast(floats, rank_of(part.load(line.data() + at), largest));
+    return hn::BitCast(ints, part.keep(rank, hn::BitCast(floats, lowest)));
+  };
+  std::array<int32_t, parts> bests;
+  bests.fill(INT32_MIN);
+  for_each_vector(std::ssize(line), [&](int64_t at, auto part) HWY_ATTR {
+    int32_t* best = &bests[at % parts];
+    hn::StoreU(hn::Max(hn::LoadU(ints, best), ranks_at(at, part)), ints, best);
+  });
+  // The highest of them that enough others reach. No element has the lowest rank.
+  auto bar = hn::Set(ints, INT32_MIN + 1);
+  for (int64_t at = 0; at < parts; at += lanes) {
+    const auto own = hn::LoadU(ints, &bests[at]);
+    auto below = hn::Zero(ints);
+    for (const int32_t other : bests) below -= hn::VecFromMask(ints, hn::Set(ints, other) < own);
+    const auto most_below = hn::Set(ints, static_cast<int32_t>(parts - std::ssize(indices)));
+    bar = hn::Max(bar, hn::IfThenElse(below > most_below, lowest, own));
+  }
+  bar = hn::MaxOfLanes(ints, bar);
+
+  int64_t* end = scratch;
+  for_each_vector(std::ssize(line), [&](int64_t at, auto part) HWY_ATTR {
+    const auto ranks = ranks_at(at, part);
+    uint64_t reached = 0;
+    hn::StoreMaskBits(ints, hn::Not(ranks < bar), reinterpret_cast<uint8_t*>(&reached));
+    if (reached == 0) return;
+    int32_t each[lanes];
+    hn::StoreU(ranks, ints, each);
+    // Keys that sort by rank, and then the lower index first.
+    for (; reached != 0; reached &= reached - 1) {
+      const int lane = std::countr_zero(reached);
+      *end++ = each[lane] * (int64_t{1} << 32) + (INT32_MAX - (at + lane));
+    }
+  });
+  std::ranges::partial_sort_copy(std::span(scratch, end), indices, std::greater());
+  for (int64_t& index : indices) index = INT32_MAX - (index & INT32_MAX);
+}
+
 void blend_elements(const RowsJob& job, const int64_t* indices, const float* weights,
                     int64_t taps) {
   const float* input = job.input;
@@ -278,6 +347,13 @@ void softmax_rows(const RowsJob& job, const SoftmaxSettings& settings) {
 
 void normalize_rows(const RowsJob& job, const NormalizeSettings& settings) {
   FOVEAL_DISPATCH(normalize_rows)(job, settings);
+}
+
+void log_softmax_rows(const RowsJob& job) { FOVEAL_DISPATCH(log_softmax_rows)(job); }
+
+void find_few_best(std::span<const float> line, bool largest, std::span<int64_t> indices,
+                   int64_t* scratch) {
+  FOVEAL_DISPATCH(find_few_best)(line, largest, indices, scratch);
 }
 
 void reduce_rows(ScalarFn fn, const RowsJob& job) { FOVEAL_DISPATCH(reduce)(fn, job, true); }

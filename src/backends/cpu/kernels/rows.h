@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "ir/scalar.h"
 
@@ -23,6 +24,7 @@ struct SoftmaxSettings {
   bool nan_as_zero = false;
 };
 void softmax_rows(const RowsJob& job, const SoftmaxSettings& settings);
+void log_softmax_rows(const RowsJob& job);
 
 struct NormalizeSettings {
   float epsilon;
@@ -41,6 +43,12 @@ void reduce_columns(ScalarFn fn, const RowsJob& job);
 /// its first largest or smallest element. NaN counts as the largest.
 void find_best(const float* lines, int64_t extent, int64_t step, int64_t count, bool largest,
                int64_t* indices);
+
+inline constexpr int64_t most_shortlisted = 16;
+/// Fills `indices`, of which there are at most that many, with those of the best elements in order.
+/// `scratch` has room for the line's length.
+void find_few_best(std::span<const float> line, bool largest, std::span<int64_t> indices,
+                   int64_t* scratch);
 
 /// Output row i is the sum over t of weights[i, t] times input row indices[i, t]. With no weights
 /// there is one tap, which is copied.

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "backends/cpu/kernels/integers.h"
 #include "backends/cpu/kernels/pointwise.h"
 #include "backends/cpu/kernels/rows.h"
 
@@ -141,6 +142,27 @@ void add_top_k(Builder& builder, Id id) {
     });
     return;
   }
+  const bool is_last = input.shape.slice(axis + 1, input.shape.size()).product() == 1;
+  if (is_last && k <= most_shortlisted && input.dtype == DType::f32 &&
+      input.shape[axis] <= INT32_MAX) {
+    add_along(builder, id, {axis, axis + 1}, 0.5, input.shape[axis] * size_of(DType::i64),
+              [k, largest = largest](const Lines& lines) {
+                find_few_best({reinterpret_cast<const float*>(lines.input), size_t(lines.extent)},
+                              largest, {reinterpret_cast<int64_t*>(lines.output), size_t(k)},
+                              reinterpret_cast<int64_t*>(lines.scratch));
+              });
+    return;
+  }
+  if (is_last && k == 1 && input.dtype == DType::u8) {
+    const RowsReducer extreme = integer_reducer(largest ? ScalarFn::max : ScalarFn::min, DType::u8);
+    add_along(builder, id, {axis, axis + 1}, 0.05, 0, [extreme](const Lines& lines) {
+      uint8_t best = 0;
+      extreme(lines.input, &best, 1, lines.extent);
+      *reinterpret_cast<int64_t*>(lines.output) =
+          static_cast<const std::byte*>(std::memchr(lines.input, best, lines.extent)) - lines.input;
+    });
+    return;
+  }
   const int64_t room = std::min(2 * k + 8, input.shape[axis]);
   const auto select = visit_native(input.dtype, [largest = largest]<class T>(T) {
     return largest ? select_top<T, true> : select_top<T, false>;
@@ -164,33 +186,6 @@ void add_cumulative(Builder& builder, Id id) {
               for (int64_t at = row; at < lines.extent * row; at += row) {
                 combine(loop, lines.output + at - row, lines.input + at, lines.output + at,
                         lines.count);
-              }
-            });
-}
-
-void add_typed_reduce(Builder& builder, Id id) {
-  const Instruction& instruction = builder.program()[id];
-  const prim::Reduce& reduce = *instruction.as<prim::Reduce>();
-  const ScalarLoop loop = tuned_loop(reduce.fn, instruction.type.dtype);
-  const int64_t bytes = size_of(instruction.type.dtype);
-  constexpr int64_t block = 512;
-  add_along(builder, id, {reduce.axes[0], reduce.axes.back() + 1}, 0.3, block * bytes,
-            [=](const Lines& lines) {
-              // Narrow rows are taken many at a time, as one long one, which is then folded in
-              // halves.
-              const int64_t row = lines.inner * bytes;
-              int64_t rows = lines.count == lines.inner
-                                 ? std::clamp<int64_t>(block / lines.inner, 1, lines.extent)
-                                 : 1;
-              std::byte* totals = rows > 1 ? lines.scratch : lines.output;
-              std::memcpy(totals, lines.input, rows * lines.count * bytes);
-              for (int64_t at = rows; at < lines.extent; at += rows) {
-                combine(loop, totals, lines.input + at * row, totals,
-                        std::min(rows, lines.extent - at) * lines.count);
-              }
-              for (; rows > 1; rows -= rows / 2) {
-                combine(loop, totals, totals + (rows - rows / 2) * row,
-                        rows == 2 ? lines.output : totals, rows / 2 * lines.count);
               }
             });
 }

@@ -4,7 +4,9 @@
 
 namespace foveal::cpu {
 
-/// False, with nothing added, if the transforms are too few or too long to run side by side.
-bool try_to_add_fft(Builder& builder, Id id);
+// For a transform of float32, complex or real.
+/// Long signals that are too few to fill a vector are left to the plain evaluator.
+bool has_fft_kernel(const Instruction& transform);
+void add_fft(Builder& builder, Id id);
 
 }  // namespace foveal::cpu

@@ -51,6 +51,13 @@ class PackKernel final : public Kernel {
   decltype(Packing::fill) fill_;
 };
 
+/// As `checked_index`, with one comparison for the usual case.
+[[gnu::always_inline]] inline int64_t row_at(int64_t index, int64_t extent) {
+  if (static_cast<uint64_t>(index) < static_cast<uint64_t>(extent)) [[likely]]
+    return index;
+  return checked_index(index, extent);
+}
+
 class GatherKernel final : public Kernel {
  public:
   GatherKernel(const Type& x, int axis, int64_t count)
@@ -66,6 +73,8 @@ class GatherKernel final : public Kernel {
     // A size that the compiler knows turns the copy into one instruction.
     switch (row_bytes_) {
       case 1: return gather(work, 1);
+      case 2: return gather(work, 2);
+      case 3: return gather(work, 3);
       case 4: return gather(work, 4);
       case 8: return gather(work, 8);
       default: return gather(work, row_bytes_);
@@ -74,18 +83,21 @@ class GatherKernel final : public Kernel {
 
  private:
   [[gnu::always_inline]] void gather(const Work& work, int64_t row_bytes) const {
+    // Copies, since a store of bytes could change the members for all that the compiler knows.
+    const int64_t extent = extent_;
     const Range rows = work.part(outer_ * count_);
     const auto* indices = work.operand<const int64_t>(1);
-    const std::byte* source =
-        work.operand<std::byte>(0) + rows.begin / count_ * extent_ * row_bytes;
-    std::byte* target = work.operand<std::byte>(2);
-    for (int64_t row = rows.begin, at = rows.begin % count_; row < rows.end; ++row, ++at) {
-      if (at == count_) {
-        at = 0;
-        source += extent_ * row_bytes;
+    const std::byte* source = work.operand<std::byte>(0) + rows.begin / count_ * extent * row_bytes;
+    std::byte* target = work.operand<std::byte>(2) + rows.begin * row_bytes;
+    for (int64_t left = rows.size(), at = rows.begin % count_; left > 0; at = 0) {
+      const std::span run(indices + at, std::min(left, count_ - at));
+#pragma GCC unroll 4
+      for (const int64_t index : run) {
+        std::memcpy(target, source + row_at(index, extent) * row_bytes, row_bytes);
+        target += row_bytes;
       }
-      std::memcpy(target + row * row_bytes,
-                  source + checked_index(indices[at], extent_) * row_bytes, row_bytes);
+      left -= std::ssize(run);
+      source += extent * row_bytes;
     }
   }
 
@@ -101,6 +113,7 @@ class ScatterKernel final : public Kernel {
         count_(count),
         row_size_(x.size() / extent_),
         row_bytes_(x.bytes() / extent_),
+        adds_floats_(combiner == ScalarFn::add && x.dtype == DType::f32),
         combine_(combiner ? tuned_loop(*combiner, x.dtype) : nullptr) {
     traits_ = {.name = "scatter",
                .cycles = static_cast<double>(count * row_bytes_) / bytes_copied_per_cycle,
@@ -108,6 +121,9 @@ class ScatterKernel final : public Kernel {
   }
 
   void run(const Work& work) const override {
+    if (row_bytes_ == sizeof(float) && combine_ == nullptr)
+      return scatter_elements<uint32_t>(work, [](uint32_t, uint32_t update) { return update; });
+    if (row_size_ == 1 && adds_floats_) return scatter_elements<float>(work, std::plus());
     const Range rows = work.part(extent_);
     const auto* indices = work.operand<const int64_t>(0);
     const std::byte* update = work.operand<std::byte>(1);
@@ -118,8 +134,6 @@ class ScatterKernel final : public Kernel {
       std::byte* target = result + row * row_bytes_;
       if (combine_ != nullptr) {
         combine_(std::array<const void*, 2>{target, update}.data(), target, row_size_);
-      } else if (row_bytes_ == sizeof(float)) {
-        std::memcpy(target, update, sizeof(float));
       } else {
         std::memcpy(target, update, row_bytes_);
       }
@@ -127,7 +141,25 @@ class ScatterKernel final : public Kernel {
   }
 
  private:
+  /// Rows this short are never split.
+  template <class T, class Combine>
+  void scatter_elements(const Work& work, Combine combine) const {
+    const int64_t extent = extent_;
+    const std::byte* updates = work.operand<std::byte>(1);
+    std::byte* result = work.operand<std::byte>(2);
+    for (const int64_t index : std::span(work.operand<const int64_t>(0), count_)) {
+      std::byte* target = result + row_at(index, extent) * sizeof(T);
+      T earlier, update;
+      std::memcpy(&earlier, target, sizeof(T));
+      std::memcpy(&update, updates, sizeof(T));
+      update = combine(earlier, update);
+      std::memcpy(target, &update, sizeof(T));
+      updates += sizeof(T);
+    }
+  }
+
   int64_t extent_, count_, row_size_, row_bytes_;
+  bool adds_floats_;
   ScalarLoop combine_;
 };
 

@@ -91,6 +91,13 @@ void add_softmax(Builder& builder, Id id) {
            [](const Work&, const RowsJob& job) { softmax_rows(job, {}); });
 }
 
+void add_log_softmax(Builder& builder, Id id) {
+  const Place x = builder.matrix(builder.program()[id].operands[0]);
+  const Place result = builder.matrix_result(id);
+  add_rows(builder, "log softmax", job_between(x, result), {x}, result, 10,
+           [](const Work&, const RowsJob& job) { log_softmax_rows(job); });
+}
+
 void add_normalize(Builder& builder, const Group& group) {
   const Instruction& head = builder.program()[group.head()];
   const ops::Normalize& normalize = *head.as_composite<ops::Normalize>();

@@ -1,0 +1,159 @@
+#include "backends/cpu/steps/reduce.h"
+
+#include <array>
+#include <cstring>
+#include <utility>
+
+#include "backends/cpu/kernels/integers.h"
+#include "backends/cpu/kernels/pointwise.h"
+#include "backends/cpu/kernels/rows.h"
+#include "backends/cpu/steps/pointwise_chain.h"
+#include "backends/cpu/steps/rows.h"
+#include "core/memory.h"
+
+namespace foveal::cpu {
+namespace {
+
+/// Reduces [outer, extent, inner] to [outer, pieces, inner]. The terms lie dense in the first
+/// operand, or a chain computes a block of them at a time.
+class ReductionKernel final : public Kernel {
+ public:
+  ReductionKernel(ScalarFn fn, DType dtype, const Shape& shape, int64_t piece_rows,
+                  std::optional<PointwiseChain> chain)
+      : fn_(fn),
+        dtype_(dtype),
+        combine_(tuned_loop(fn, dtype)),
+        reducer_(integer_reducer(fn, dtype)),
+        bytes_(size_of(dtype)),
+        block_(block_bytes / bytes_),
+        outer_(shape[0]),
+        extent_(shape[1]),
+        inner_(shape[2]),
+        piece_rows_(piece_rows),
+        pieces_(ceil_div(extent_, piece_rows)),
+        chain_(std::move(chain)),
+        own_scratch_(chain_ ? round_up(chain_->scratch_bytes(), cache_line_bytes) : 0) {
+    traits_ = {.name = "reduce",
+               .cycles = static_cast<double>(shape.product() * bytes_) / 32 +
+                         (chain_ ? chain_->cycles() : 0),
+               .scratch_bytes = own_scratch_ + 2 * block_bytes};
+  }
+
+  void run(const Work& work) const override {
+    auto* output = work.operand<std::byte>(chain_ ? static_cast<int>(chain_->inputs().size()) : 1);
+    if (inner_ == 1 && extent_ <= block_ && has_reducer()) {
+      const Range rows = work.part(outer_);
+      for (int64_t row = rows.begin; row < rows.end; row += block_ / extent_) {
+        const int64_t count = std::min(block_ / extent_, rows.end - row);
+        reduce(terms(work, row * extent_, count * extent_), output + row * bytes_, count, extent_);
+      }
+      return;
+    }
+    const int64_t strips = ceil_div(inner_, block_);
+    const Range units = work.part(outer_ * pieces_ * strips);
+    for (int64_t unit = units.begin; unit < units.end; ++unit) {
+      const int64_t piece = unit / strips;
+      const int64_t column = unit % strips * block_;
+      const int64_t row = piece % pieces_ * piece_rows_;
+      reduce_strip(work, (piece / pieces_ * extent_ + row) * inner_ + column,
+                   std::min(piece_rows_, extent_ - row), std::min(block_, inner_ - column),
+                   output + (piece * inner_ + column) * bytes_);
+    }
+  }
+
+ private:
+  static constexpr int64_t block_bytes = 12 << 10;
+
+  bool has_reducer() const { return reducer_ != nullptr || dtype_ == DType::f32; }
+
+  void reduce(const std::byte* input, std::byte* output, int64_t rows, int64_t columns) const {
+    if (reducer_ != nullptr) return reducer_(input, output, rows, columns);
+    reduce_rows(fn_, {reinterpret_cast<const float*>(input), columns,
+                      reinterpret_cast<float*>(output), 1, rows, columns});
+  }
+
+  void combine(std::byte* totals, const std::byte* more, int64_t count) const {
+    combine_(std::array<const void*, 2>{totals, more}.data(), totals, count);
+  }
+
+  const std::byte* terms(const Work& work, int64_t first, int64_t count) const {
+    if (!chain_) return work.operand<std::byte>(0) + first * bytes_;
+    std::byte* block = work.scratch + own_scratch_;
+    chain_->run(work, {first, first + count}, block - first * bytes_);
+    return block;
+  }
+
+  /// Down `rows` rows of `columns` terms.
+  void reduce_strip(const Work& work, int64_t first, int64_t rows, int64_t columns,
+                    std::byte* result) const {
+    std::byte* totals = work.scratch + own_scratch_ + block_bytes;
+    if (inner_ == 1 && has_reducer()) {
+      if (!chain_) return reduce(terms(work, first, rows), result, 1, rows);
+      int64_t blocks = 0;
+      for (int64_t row = 0; row < rows; row += block_) {
+        const int64_t count = std::min(block_, rows - row);
+        reduce(terms(work, first + row, count), totals + bytes_ * blocks++, 1, count);
+      }
+      return reduce(totals, result, 1, blocks);
+    }
+    // Narrow rows are taken many at a time, as one long one, which is then folded in halves.
+    int64_t held = columns == inner_ ? std::min(block_ / inner_, rows) : 1;
+    std::memcpy(totals, terms(work, first, held * columns), held * columns * bytes_);
+    for (int64_t row = held; row < rows; row += held) {
+      const int64_t count = std::min(held, rows - row) * columns;
+      combine(totals, terms(work, first + row * inner_, count), count);
+    }
+    for (; held > 1; held -= held / 2)
+      combine(totals, totals + (held - held / 2) * columns * bytes_, held / 2 * columns);
+    std::memcpy(result, totals, columns * bytes_);
+  }
+
+  ScalarFn fn_;
+  DType dtype_;
+  ScalarLoop combine_;
+  RowsReducer reducer_;
+  int64_t bytes_, block_;
+  int64_t outer_, extent_, inner_;
+  int64_t piece_rows_, pieces_;
+  std::optional<PointwiseChain> chain_;
+  int64_t own_scratch_;  // Where the block of terms starts, which the totals follow.
+};
+
+/// Long reductions go in pieces, which threads can share and which keep rounding errors low.
+constexpr int64_t piece_terms = 96 << 10;
+constexpr int64_t least_piece_rows = 256;
+
+}  // namespace
+
+void add_reduction(Builder& builder, const Group& group) {
+  const Program& program = builder.program();
+  const Instruction& root = program[group.root()];
+  const auto& [fn, axes] = *root.as<prim::Reduce>();
+  const auto& [dtype, terms] = program[root.operands[0]].type;
+  const int64_t outer = terms.slice(0, static_cast<int>(axes[0])).product();
+  const int64_t inner = root.type.size() / outer;
+  Shape shape{outer, terms.product() / outer / inner, inner};
+  const int64_t piece_rows = std::max(piece_terms / inner, least_piece_rows);
+  const bool is_fused = group.members.size() > 1;
+  if (dtype == DType::f32 && !is_fused && (inner > 1 || shape[1] <= piece_rows))
+    return add_reduce(builder, group.root());
+
+  std::optional<PointwiseChain> chain;
+  if (is_fused) {
+    chain.emplace(builder, std::span(group.members).first(group.members.size() - 1),
+                  Layout::dense(terms));
+  }
+  std::vector<Place> inputs =
+      chain ? chain->inputs() : std::vector{builder.dense(root.operands[0])};
+  while (shape[1] > 1) {
+    const Shape pieces = shape.with(1, ceil_div(shape[1], piece_rows));
+    const Place result =
+        pieces[1] > 1 ? builder.temporary({dtype, pieces}) : builder.dense_result(group.root());
+    builder.add(
+        std::make_unique<ReductionKernel>(fn, dtype, shape, piece_rows, std::exchange(chain, {})),
+        std::exchange(inputs, {result}), {result});
+    shape = pieces;
+  }
+}
+
+}  // namespace foveal::cpu
