@@ -13,6 +13,12 @@
 namespace foveal::cli {
 namespace {
 
+/// Unless it is told how to normalise them, an input of bytes gets the pixels as its levels.
+bool takes_pixels_as_levels(const foveal_port& port, const ImageArguments& arguments) {
+  return arguments.mean.empty() && arguments.std.empty() &&
+         (port.dtype == FOVEAL_UINT8 || (port.dtype == FOVEAL_INT8 && port.scale != 0));
+}
+
 /// From an RGB image to what `port` takes, with the layout, channels and size that it declares.
 Model preprocessor_for(const foveal_port& port, const ImageArguments& arguments) {
   if (port.rank >= 0 && port.rank != 3 && port.rank != 4) {
@@ -36,7 +42,7 @@ Model preprocessor_for(const foveal_port& port, const ImageArguments& arguments)
   } else if ((height < 0) != (width < 0)) {
     throw UsageError(fmt::format("input '{}' takes {}: give --size", port.name, port.type));
   }
-  if (arguments.mean.empty() && arguments.std.empty() && port.dtype != FOVEAL_UINT8) {
+  if (arguments.mean.empty() && arguments.std.empty() && !takes_pixels_as_levels(port, arguments)) {
     tell("without --mean and --std, the model gets pixels of 0 to 255");
   }
   return Model::preprocess({.to = channels == 1      ? "grey"
@@ -55,7 +61,13 @@ Model preprocessor_for(const foveal_port& port, const ImageArguments& arguments)
 /// A float32 batch of one, in the type and rank that `port` declares.
 Value adapted(Value batch, const foveal_port& port) {
   if (port.rank == 3) batch = Value::copy(batch.shape().subspan(1), batch.elements<float>().data());
-  if (is_integer(port.dtype)) {
+  if (port.scale != 0) {
+    const auto [low, high] = range_of(port.dtype);
+    for (float& number : batch.elements<float>()) {
+      number = static_cast<float>(
+          std::clamp(double{std::round(number / port.scale)} + port.zero_point, low, high));
+    }
+  } else if (is_integer(port.dtype)) {
     for (float& number : batch.elements<float>()) number = std::round(number);
   }
   return batch.converted(port.dtype != FOVEAL_UNKNOWN_DTYPE ? port.dtype : FOVEAL_FLOAT32);
@@ -64,7 +76,12 @@ Value adapted(Value batch, const foveal_port& port) {
 }  // namespace
 
 ImageReader::ImageReader(const Model& model, size_t input, const ImageArguments& arguments)
-    : port_(model.inputs().at(input)), preprocess_(preprocessor_for(port_, arguments)) {}
+    : port_(model.inputs().at(input)), preprocess_(preprocessor_for(port_, arguments)) {
+  if (takes_pixels_as_levels(port_, arguments)) {
+    port_.scale = 1;
+    port_.zero_point = static_cast<int32_t>(range_of(port_.dtype).first);
+  }
+}
 
 Value ImageReader::read(const std::string& file) const {
   return adapted(std::move(preprocess_.run({read_image(file)}).front()), port_);

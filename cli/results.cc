@@ -10,18 +10,25 @@
 
 namespace foveal::cli {
 
-bool holds_class_scores(const Value& value) {
+bool holds_class_scores(const Value& value, const foveal_port& port) {
   return value.size() > 1 && std::ranges::count(value.shape(), value.size()) == 1 &&
-         is_float(value.dtype());
+         (is_float(value.dtype()) || port.scale != 0);
 }
 
-std::vector<RankedClass> top_classes(const Value& scores, size_t count) {
+std::vector<RankedClass> top_classes(const Value& scores, const foveal_port& port, size_t count) {
   const Value wide = scores.converted(FOVEAL_FLOAT64);
-  const std::span<const double> values = wide.elements<double>();
+  std::vector<double> values(wide.elements<double>().begin(), wide.elements<double>().end());
+  // Levels from 0 to 1 are probabilities, though rounding may take much from their sum.
+  bool are_shares = false;
+  if (port.scale != 0) {
+    for (double& value : values) value = (value - port.zero_point) * port.scale;
+    const auto [low, high] = range_of(port.dtype);
+    are_shares = port.zero_point == low && std::abs((high - low) * port.scale - 1) < 0.01;
+  }
   const double sum = std::accumulate(values.begin(), values.end(), 0.0);
   if (std::isnan(sum)) throw std::runtime_error("a score is NaN; --check-finite finds the cause");
   const auto [least, most] = std::ranges::minmax(values);
-  const bool are_probabilities = least >= 0 && std::abs(sum - 1) < 0.01;
+  const bool are_probabilities = are_shares || (least >= 0 && std::abs(sum - 1) < 0.01);
 
   std::vector<RankedClass> classes;
   double total = 0;
@@ -32,7 +39,7 @@ std::vector<RankedClass> top_classes(const Value& scores, size_t count) {
   }
   std::ranges::sort(classes, {}, [](const RankedClass& c) { return std::pair(-c.score, c.index); });
   classes.resize(std::min(count, classes.size()));
-  for (RankedClass& ranked : classes) ranked.probability /= total;
+  for (RankedClass& ranked : classes) ranked.probability /= are_shares ? 1 : total;
   return classes;
 }
 

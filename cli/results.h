@@ -16,10 +16,11 @@ struct RankedClass {
   double probability;
 };
 
-/// Whether it is one row of floats, with a score for each of several classes.
-bool holds_class_scores(const Value& value);
+/// Whether it is one row of floats or of quantized numbers, with a score for each of several
+/// classes. `port` declares it; for a tensor that is no output, all its fields are zero.
+bool holds_class_scores(const Value& value, const foveal_port& port);
 /// Best first. Scores that are not probabilities already go through a softmax.
-std::vector<RankedClass> top_classes(const Value& scores, size_t count);
+std::vector<RankedClass> top_classes(const Value& scores, const foveal_port& port, size_t count);
 
 /// A file's name for any text: it stays within its folder, and differs if the text does.
 std::string safe_file_name(std::string_view text);

@@ -129,7 +129,14 @@ class Runner {
 
   /// The top classes, if labels are given or the model looks like an image classifier.
   std::vector<RankedClass> rank(const std::vector<Value>& outputs) {
-    const auto scores = std::ranges::find_if(outputs, holds_class_scores);
+    const auto port_of = [&](const Value& output) {
+      for (const foveal_port& port : model_.outputs()) {
+        if (std::string_view(port.name) == names_[&output - outputs.data()]) return port;
+      }
+      return foveal_port{};
+    };
+    const auto scores = std::ranges::find_if(
+        outputs, [&](const Value& output) { return holds_class_scores(output, port_of(output)); });
     if (arguments_.labels.empty()) {
       if (!inputs_.has_image() || outputs.size() > 1 || scores == outputs.end()) return {};
     } else if (scores == outputs.end()) {
@@ -137,7 +144,7 @@ class Runner {
     } else if (labels_.size() != scores->size()) {
       labels_ = read_labels(arguments_.labels, scores->size());
     }
-    return top_classes(*scores, arguments_.top);
+    return top_classes(*scores, port_of(*scores), arguments_.top);
   }
 
   Json json_report(const std::string& file, const std::vector<Value>& outputs,

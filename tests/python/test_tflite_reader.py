@@ -7,6 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
+from PIL import Image
 from tflite_models import (
     ModelMaker,
     Tensor,
@@ -65,6 +66,23 @@ def test_the_command_tells_the_format_by_content(build_folder, tmp_path):
     report = subprocess.check_output([build_folder / "foveal", "inspect", path, "--json"])
     [port] = json.loads(report)["outputs"]
     assert (port["scale"], port["zero_point"]) == (0.25, -3)
+
+
+@pytest.mark.parametrize(
+    ("flags", "levels"),
+    [([], [-128, -28, 127]), (["--mean", "100", "--std", "100"], [-125, 3, 127])],
+)
+def test_the_command_quantizes_images_and_ranks_quantized_scores(
+    flags, levels, build_folder, tmp_path
+):
+    image = fed(np.zeros((1, 1, 1, 3), np.int8), 1 / 128, 3)
+    shares = one_node("RESHAPE", [image, [1, 3]], [result(np.int8, 1 / 256, -128)])
+    (tmp_path / "model.tflite").write_bytes(shares.content())
+    Image.new("RGB", (1, 1), (0, 100, 255)).save(tmp_path / "pixel.png")
+    command = [build_folder / "foveal", "run", "model.tflite", "pixel.png", "--json", *flags]
+    report = json.loads(subprocess.check_output(command, cwd=tmp_path))
+    assert report["outputs"][0]["values"] == levels
+    assert [top["probability"] * 256 - 128 for top in report["top"]] == levels[::-1]
 
 
 @pytest.mark.parametrize("name", [None, "same"])

@@ -78,4 +78,8 @@ CodedOperator operator_coded(const Table& code) {
   return {find_in(custom_operators(), custom), fmt::format("custom operator '{}'", custom), true};
 }
 
+bool is_in_table(const Operator& op) {
+  return &op == find_builtin(op.name) || &op == find_in(custom_operators(), op.name);
+}
+
 }  // namespace foveal::tflite

@@ -16,4 +16,6 @@ struct CodedOperator {
 /// The operator that an entry of a model's list of operator codes stands for.
 CodedOperator operator_coded(const Table& code);
 
+bool is_in_table(const Operator& op);
+
 }  // namespace foveal::tflite
