@@ -4,6 +4,7 @@
 #include <array>
 
 #include "formats/onnx/operators/families.h"
+#include "formats/tflite/operator_table.h"
 #include "library/user_operators.h"
 
 namespace foveal::onnx {
@@ -77,7 +78,12 @@ std::string_view domain_of(const Node& node) {
     // Only the version tells which domain a shared operator came from.
     if (has_it && node.version <= family.domain->newest_version) found = family.domain->name;
   }
-  return found ? *found : library::domain_of(static_cast<const library::Entry&>(*node.op));
+  if (found) return *found;
+  if (tflite::is_in_table(*node.op)) {
+    fail(ErrorCode::unsupported, "{}: a TFLite model cannot be quantized or saved as ONNX",
+         node.label);
+  }
+  return library::domain_of(static_cast<const library::Entry&>(*node.op));
 }
 
 std::optional<int> newest_version(std::string_view domain) {

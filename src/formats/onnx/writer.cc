@@ -12,7 +12,6 @@
 #include "formats/onnx/operator_table.h"
 #include "formats/onnx/reader_limits.h"
 #include "formats/onnx/tensor_writer.h"
-#include "formats/tflite/reader.h"
 
 namespace foveal {
 namespace {
@@ -277,7 +276,6 @@ struct Survey {
 }  // namespace
 
 void write_onnx(const Module& module, const std::string& path, int64_t inline_bytes) {
-  refuse_tflite(module, "saved as ONNX");
   Survey survey;
   survey.add(module.graph);
   onnx::TensorWriter tensors(survey.constant_bytes > inline_bytes ? path + ".data" : "");

@@ -2,7 +2,6 @@
 
 #include "formats/reading.h"
 #include "formats/tflite/flatbuffer.h"
-#include "formats/tflite/operator_table.h"
 #include "formats/tflite/subgraph_reader.h"
 
 namespace foveal {
@@ -36,14 +35,6 @@ Module read_tflite(const std::shared_ptr<const MappedFile>& file) {
 Module read_tflite(std::span<const std::byte> bytes) {
   const Tensor copy = Tensor::copy_of({DType::u8, {std::ssize(bytes)}}, bytes.data());
   return read_flat_model("the model in memory", copy.elements<const std::byte>(), copy.storage());
-}
-
-void refuse_tflite(const Module& module, std::string_view job) {
-  for (const Node& node : module.graph.nodes) {
-    if (tflite::is_in_table(*node.op)) {
-      fail(ErrorCode::unsupported, "{}: a TFLite model cannot be {}", module.name, job);
-    }
-  }
 }
 
 }  // namespace foveal

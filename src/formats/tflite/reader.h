@@ -16,7 +16,4 @@ Module read_tflite(const std::shared_ptr<const MappedFile>& file);
 /// Reads a copy of `bytes`.
 Module read_tflite(std::span<const std::byte> bytes);
 
-/// Fails if `module` has TFLite's nodes. `job` completes "a TFLite model cannot be".
-void refuse_tflite(const Module& module, std::string_view job);
-
 }  // namespace foveal
