@@ -1,0 +1,189 @@
+#include "backends/loops/fusion.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "backends/loops/spelling.h"
+#include "ir/layout.h"
+#include "ops/composites.h"
+#include "passes/rewriter.h"
+
+namespace foveal::loops {
+namespace {
+
+using Role = Fusion::Role;
+
+/// Bounds the printer's recursion, and the branches in one loop.
+constexpr int deepest_chain = 96;
+constexpr size_t most_inlined_parts = 4;
+
+template <class... Primitives>
+bool is_any_of(const Instruction& instruction) {
+  return ((instruction.as<Primitives>() != nullptr) || ...);
+}
+
+bool can_inline(const Instruction& instruction) {
+  if (instruction.as<prim::Concat>() != nullptr)
+    return instruction.operands.size() <= most_inlined_parts;
+  return is_view(instruction) || is_elementwise(instruction) ||
+         is_any_of<prim::Iota, prim::Pad, prim::Gather, prim::Reduce>(instruction);
+}
+
+bool can_inline_operands(const Instruction& instruction) {
+  return can_inline(instruction) || is_product(instruction) ||
+         is_any_of<prim::Concat, prim::Scatter, prim::Cumulative>(instruction);
+}
+
+/// A constant that takes less room as its formula than folded.
+bool is_formula(const Program& program, Id id) {
+  for (; is_view(program[id]); id = program[id].operands[0]) {
+    if (program[id].as<prim::Broadcast>() != nullptr) return true;
+  }
+  return program[id].as<prim::Iota>() != nullptr;
+}
+
+/// A cast to a wider type, then perhaps an offset and a scale.
+bool is_widening(const Program& program, Id id) {
+  for (const ScalarFn fn : {ScalarFn::mul, ScalarFn::sub}) {
+    const Instruction& step = program[id];
+    if (step.applies(fn) && program[step.operands[1]].is_constant) id = step.operands[0];
+  }
+  const Instruction& cast = program[id];
+  return cast.applies(ScalarFn::cast) &&
+         size_of(program[cast.operands[0]].type.dtype) < size_of(cast.type.dtype);
+}
+
+/// Cheaper to compute at each read than to store.
+bool is_free(const Program& program, Id id) {
+  return is_view(program[id]) || is_any_of<prim::Iota, prim::Pad>(program[id]) ||
+         is_widening(program, id);
+}
+
+/// For each product, the last of the narrowest values that follow from it and from constants alone.
+/// If the product cannot join a later step, that is the value to store.
+std::vector<std::optional<Id>> products_by_tail(const Program& program,
+                                                const std::vector<int>& uses) {
+  std::vector<Id> reader(program.size(), -1);
+  for (Id id = 0; id < program.size(); ++id) {
+    if (uses[id] == 0) continue;
+    for (const Id operand : program[id].operands) reader[operand] = id;
+  }
+  const auto continues = [&](Id id) {
+    if (uses[id] != 1 || reader[id] < 0) return false;
+    const Instruction& next = program[reader[id]];
+    const auto is_known = [&](Id operand) { return operand == id || program[operand].is_constant; };
+    return (is_elementwise(next) || next.as<prim::Reshape>() != nullptr) &&
+           next.type.size() == program[id].type.size() &&
+           std::ranges::all_of(next.operands, is_known);
+  };
+  std::vector<std::optional<Id>> products(program.size());
+  for (Id id = 0; id < program.size(); ++id) {
+    if (uses[id] == 0 || program[id].is_constant || !is_product(program[id])) continue;
+    Id tail = id;
+    for (Id at = id, length = 0; continues(at) && length < deepest_chain / 2; ++length) {
+      at = reader[at];
+      if (program[at].type.bytes() <= program[tail].type.bytes()) tail = at;
+    }
+    products[tail] = id;
+  }
+  return products;
+}
+
+/// How a value is read. Reads in one *frame* are at the same position in the same loop, and so
+/// share their work. The frame of a step's own elements is that step's id; all others are negative.
+struct Reads {
+  std::optional<Id> frame;
+  bool is_repeated = false;
+  bool needs_memory = false;
+  int depth = 0;
+
+  void add(const Reads& other) {
+    is_repeated |= other.is_repeated || (frame && frame != other.frame);
+    needs_memory |= other.needs_memory;
+    depth = std::max(depth, other.depth);
+    frame = other.frame;
+  }
+};
+
+class Fuser {
+ public:
+  explicit Fuser(const Program& program)
+      : program_(program),
+        tails_(products_by_tail(program, count_uses(program))),
+        reads_(program.size()),
+        fusion_{std::vector(program.size(), Role::unused), {}} {}
+
+  Fusion run() && {
+    for (const Id id : program_.outputs()) reads_[id] = {.frame = id, .needs_memory = true};
+    for (Id id = program_.size() - 1; id >= 0; --id) {
+      if (!reads_[id].frame) continue;
+      const Role role = fusion_.roles[id] = role_of(id);
+      if (role == Role::constant) continue;
+      if (role == Role::stored) reads_[id] = {.frame = id};
+      if (tails_[id]) {
+        fusion_.products[*reads_[id].frame] = *tails_[id];
+        reads_[id].depth = 0;
+      }
+      read_operands(id);
+    }
+    return std::move(fusion_);
+  }
+
+ private:
+  Role role_of(Id id) const {
+    const Instruction& instruction = program_[id];
+    const Reads& reads = reads_[id];
+    const bool may_inline = !reads.needs_memory && reads.depth < deepest_chain;
+    if (instruction.is_constant) {
+      return may_inline && is_formula(program_, id) ? Role::inlined : Role::constant;
+    }
+    if (is_any_of<prim::Input, prim::Result>(instruction)) return Role::given;
+    if (!may_inline) return Role::stored;
+    const Id frame = reads.frame.value_or(-1);
+    const auto finished = fusion_.products.find(frame);
+    const bool has_product = finished != fusion_.products.end();
+    bool is_inlined = can_inline(instruction) && (!reads.is_repeated || is_free(program_, id));
+    if (tails_[id]) is_inlined = !reads.is_repeated && frame >= 0 && !has_product;
+    if (has_product && finished->second == id) is_inlined = true;
+    return is_inlined ? Role::inlined : Role::stored;
+  }
+
+  void read_operands(Id id) {
+    const Instruction& instruction = program_[id];
+    const bool keeps_positions =
+        is_elementwise(instruction) || instruction.as<prim::Reshape>() != nullptr;
+    for (int slot = 0; const Id operand : instruction.operands) {
+      const bool is_padded = instruction.as<prim::Pad>() != nullptr && slot++ == 0;
+      const bool is_spread = program_[operand].type.size() < instruction.type.size() &&
+                             !is_padded && instruction.as<prim::Concat>() == nullptr;
+      Reads reads = reads_[id];
+      if (!keeps_positions || is_spread) reads.frame = --last_frame_;
+      reads.is_repeated |= is_spread || is_product(instruction);
+      reads.needs_memory = !can_inline_operands(instruction);
+      ++reads.depth;
+      reads_[operand].add(reads);
+    }
+  }
+
+  const Program& program_;
+  std::vector<std::optional<Id>> tails_;
+  std::vector<Reads> reads_;
+  Fusion fusion_;
+  Id last_frame_ = -1;
+};
+
+}  // namespace
+
+bool is_elementwise(const Instruction& instruction) {
+  return instruction.as<prim::Pointwise>() != nullptr ||
+         instruction.as_composite<ScalarComposite>() != nullptr;
+}
+
+bool is_product(const Instruction& instruction) {
+  return is_any_of<prim::Conv, prim::Dot>(instruction) ||
+         instruction.as_composite<ops::Pool>() != nullptr;
+}
+
+Fusion fuse(const Program& program) { return Fuser(program).run(); }
+
+}  // namespace foveal::loops
