@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -13,11 +14,19 @@ struct UsageError : std::runtime_error {
 };
 
 struct ImageArguments {
+  // Settings of the preprocessing. Those in the maps go by their names.
+  std::map<std::string, std::string> choices;
+  std::map<std::string, std::vector<double>> numbers;
   std::string size;
-  std::vector<double> mean;
-  std::vector<double> std;
-  std::string fit = "crop";
+  std::string resize_to;
   bool is_bgr = false;
+  bool flips = false;
+  bool swaps_channels = false;
+
+  std::string settings_file;
+  std::string frame_size;
+  bool reduces_jpeg = false;
+  std::string target;  ///< Of `foveal preprocess`.
 };
 
 struct Arguments {
@@ -50,6 +59,7 @@ struct Arguments {
 bool run(const Arguments& arguments);
 void inspect(const Arguments& arguments);
 void bench(const Arguments& arguments);
+void store_preprocess(const Arguments& arguments);
 void list_devices(const Arguments& arguments);
 
 }  // namespace foveal::cli

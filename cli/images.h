@@ -8,17 +8,23 @@
 namespace foveal::cli {
 
 /// Turns image files into what one input of a model takes, with the type, layout, channels and
-/// size that it declares. Many threads may read at once.
+/// size that it declares. The flags change the settings in the model's metadata, if it has any.
+/// Many threads may read at once.
 class ImageReader {
  public:
   ImageReader(const Model& model, size_t input, const ImageArguments& arguments);
 
   /// A batch of one, unless the input has no axis for that.
   Value read(const std::string& file) const;
+  const Model& preprocess() const { return preprocess_; }
 
  private:
-  foveal_port port_;
+  Value read_frame(const std::string& file) const;
+
   Model preprocess_;
+  ImageOptions decoding_{};
+  bool reads_frames_;
+  std::vector<int64_t> frame_size_;  // Empty unless the files are raw.
 };
 
 }  // namespace foveal::cli

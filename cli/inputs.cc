@@ -84,7 +84,7 @@ Inputs::Inputs(const Model& model, const Arguments& arguments)
       const foveal_port& port = ports_[*input];
       const auto parse = is_float(port.dtype) ? parse_number<double> : parse_number<int64_t>;
       values_[*input] = parse(text, port);
-      if (values_[*input].kind() == FOVEAL_NOTHING) read(*input, text);
+      if (values_[*input].kind() == FOVEAL_NOTHING) values_[*input] = read(*input, text);
     } else {
       if (!fs::exists(argument)) check_name(argument);
       add_files(argument);
@@ -103,7 +103,7 @@ Inputs::Inputs(const Model& model, const Arguments& arguments)
 
 void Inputs::feed_only_file() {
   if (files_.size() > 1) throw UsageError(fmt::format("expected one file, got {}", files_.size()));
-  if (!files_.empty()) feed(files_.front());
+  if (!files_.empty()) feed(read(files_.front()));
 }
 
 std::optional<size_t> Inputs::named_input(const std::string& argument) const {
@@ -143,18 +143,28 @@ void Inputs::add_files(const std::string& path) {
   std::ranges::move(images, std::back_inserter(files_));
 }
 
-void Inputs::read(size_t input, const std::string& file) {
+Value Inputs::read(size_t input, const std::string& file) {
   const foveal_port& port = ports_[input];
-  Value& value = values_[input];
-  if (is_npy(file)) {
-    value = read_npy(file);
-    // The format lacks the narrow types, so those come wide.
-    if (port.dtype >= FOVEAL_BFLOAT16) value = value.converted(port.dtype);
-    return;
+  const auto format = image_arguments_.choices.find("format");
+  const bool may_be_frame = format != image_arguments_.choices.end() && !format->second.empty() &&
+                            (port.rank < 0 || port.rank >= 3);
+  if (may_be_frame || !is_npy(file)) return reader_for(input).read(file);
+  Value value = read_npy(file);
+  // The format lacks the narrow types, so those come wide.
+  return port.dtype >= FOVEAL_BFLOAT16 ? value.converted(port.dtype) : std::move(value);
+}
+
+const ImageReader& Inputs::reader_for(size_t input) {
+  const std::lock_guard lock(readers_mutex_);
+  std::optional<ImageReader>& reader = readers_[input];
+  try {
+    if (!reader) reader.emplace(model_, input, image_arguments_);
+  } catch (const Error& error) {
+    // No other file would fare better.
+    throw std::runtime_error(error.what());
   }
-  if (!readers_[input]) readers_[input].emplace(model_, input, image_arguments_);
-  value = readers_[input]->read(file);
   has_image_ = true;
+  return *reader;
 }
 
 }  // namespace foveal::cli

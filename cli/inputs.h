@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,7 +30,9 @@ class Inputs {
 
   /// The files that came without a name. They take turns at the one input that is left.
   const std::vector<std::string>& files() const { return files_; }
-  void feed(const std::string& file) { read(free_input_, file); }
+  /// Many threads may read at once.
+  Value read(const std::string& file) { return read(free_input_, file); }
+  void feed(Value value) { values_[free_input_] = std::move(value); }
   /// For commands that take one set of inputs.
   void feed_only_file();
 
@@ -37,17 +41,19 @@ class Inputs {
   std::optional<size_t> named_input(const std::string& argument) const;
   size_t only_free_input(const std::string& argument) const;
   void add_files(const std::string& path);
-  void read(size_t input, const std::string& file);
+  Value read(size_t input, const std::string& file);
+  const ImageReader& reader_for(size_t input);
 
   const Model& model_;
   const ImageArguments& image_arguments_;
   std::vector<foveal_port> ports_;
   std::vector<Value> values_;
   std::vector<std::optional<std::vector<int64_t>>> shapes_;
+  std::mutex readers_mutex_;
   std::vector<std::optional<ImageReader>> readers_;
   std::vector<std::string> files_;
   size_t free_input_ = 0;
-  bool has_image_ = false;
+  std::atomic<bool> has_image_ = false;
 };
 
 }  // namespace foveal::cli

@@ -27,19 +27,45 @@ CLI::Option* add_list(CLI::App* command, const char* name, std::vector<T>& items
 
 void add_image_options(CLI::App* command, ImageArguments& image) {
   const char* group = "Images";
-  command->add_option("--size", image.size, "SIDE or HEIGHTxWIDTH; default: the model's")
-      ->group(group);
-  command->add_option("--fit", image.fit, "crop (the default) keeps proportions and the centre")
-      ->check(CLI::IsMember({"crop", "stretch"}))
-      ->group(group);
-  add_list(command, "--mean", image.mean, "Subtracted from pixels of 0 to 255: N or N,N,N")
-      ->delimiter(',')
-      ->group(group);
-  add_list(command, "--std", image.std, "What they are then divided by")
-      ->delimiter(',')
-      ->group(group);
-  command->add_flag("--bgr", image.is_bgr, "The model takes blue first; so do --mean and --std")
-      ->group(group);
+  const auto text = [&](const std::string& flag, std::string& value, const char* help) {
+    return command->add_option(flag, value, help)->group(group);
+  };
+  const auto choice = [&](const std::string& name, const char* help) {
+    return text("--" + name, image.choices[name], help);
+  };
+  const auto numbers = [&](const char* flag, const char* name, const char* help) {
+    add_list(command, flag, image.numbers[name], help)->delimiter(',')->group(group);
+  };
+  const auto flag = [&](const char* name, bool& value, const char* help) {
+    command->add_flag(name, value, help)->group(group);
+  };
+  text("--preprocess", image.settings_file,
+       "Settings as JSON, or a preprocessor_config.json; default: the model's own");
+  text("--size", image.size, "SIDE or HEIGHTxWIDTH; default: the model's");
+  choice("fit", "crop (the default) keeps proportions and the centre")
+      ->check(CLI::IsMember({"crop", "stretch", "letterbox"}));
+  numbers("--mean", "mean", "Subtracted from pixels of 0 to 255: N or N,N,N");
+  numbers("--std", "std", "What they are then divided by");
+  flag("--bgr", image.is_bgr, "The model takes blue first; so do --mean, --std and --fill");
+  flag("--reduce-jpeg", image.reduces_jpeg, "Decode large JPEGs at 1/2, 1/4 or 1/8 of their size");
+  choice("interpolation", "nearest, bilinear, area, antialias or bicubic");
+  text("--resize-to", image.resize_to, "The size to fit, before --size is cut out");
+  choice("anchor", "centre (the default), centre_floor or corner");
+  numbers("--crop", "crop", "LEFT,TOP,RIGHT,BOTTOM");
+  numbers("--rotate", "rotate", "Clockwise: 90, 180 or 270");
+  flag("--flip", image.flips, "Left for right");
+  numbers("--pad", "pad", "N or TOP,BOTTOM,LEFT,RIGHT, within --size");
+  choice("border", "What pads: constant (the default), edge or mirror");
+  numbers("--fill", "fill", "The constant: N or N,N,N");
+
+  group = "Camera frames";
+  choice("format", "Files are .npy frames: nv12, i420, yuyv, bgra...");
+  text("--frame-size", image.frame_size, "Files are raw frames of HEIGHTxWIDTH");
+  choice("color", "bt601 (the default), bt709, bt601_full or bt709_full");
+  numbers("--matrix", "matrix", "Or nine numbers that give RGB, row by row");
+  numbers("--input-bias", "input_bias", "Subtracted before the matrix");
+  numbers("--output-bias", "output_bias", "Added after it");
+  flag("--swap-channels", image.swaps_channels, "Red for blue, or U for V");
 }
 
 void add_model_options(CLI::App* command, Arguments& arguments) {
@@ -83,6 +109,10 @@ ExitStatus dispatch(int count, char** words) {
   CLI::App* inspecting =
       add_command(app, "inspect", "Show types, shapes, operation counts and memory", arguments);
   CLI::App* timing = add_command(app, "bench", "Measure a model's latency", arguments);
+  CLI::App* storing = app.add_subcommand("preprocess", "Show or save how a model takes images");
+  storing->add_option("MODEL", arguments.model, "An ONNX file")->required();
+  storing->add_option("-o,--output", arguments.image.target, "Save a copy with the settings here");
+  add_image_options(storing, arguments.image);
   add_command(app, "devices", "List the devices that models can run on", arguments);
   for (CLI::App* command : {running, inspecting, timing}) add_model_options(command, arguments);
   for (CLI::App* command : {inspecting, timing}) {
@@ -101,6 +131,7 @@ ExitStatus dispatch(int count, char** words) {
     return wrong_usage;
   }
   if (running->parsed()) return run(arguments) ? success : failure;
+  if (storing->parsed()) return store_preprocess(arguments), success;
   (inspecting->parsed() ? inspect : timing->parsed() ? bench : list_devices)(arguments);
   return success;
 }

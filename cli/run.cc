@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -6,6 +7,8 @@
 #include "inputs.h"
 #include "json.h"
 #include "labels.h"
+#include "progress.h"
+#include "read_ahead.h"
 #include "results.h"
 #include "text.h"
 
@@ -86,21 +89,29 @@ class Runner {
 
   /// Goes on past a file that fails.
   bool run_all() {
-    if (inputs_.files().empty()) report("", compute());
+    const std::vector<std::string>& files = inputs_.files();
+    if (files.empty()) report("", compute());
+    const int threads = arguments_.threads > 0 ? arguments_.threads : foveal_threads();
+    ReadAhead<Value> reading(files.size(), threads,
+                             [&](size_t index) { return inputs_.read(files[index]); });
+    Progress progress("Running", std::ssize(files));
+    const bool prints_to_terminal = isatty(STDOUT_FILENO) != 0;
     bool has_failed = false;
-    for (const std::string& file : inputs_.files()) {
-      std::vector<Value> outputs;
+    for (const std::string& file : files) {
+      std::optional<std::vector<Value>> outputs;
       std::string place;  // An error in reading the file names it already.
       try {
-        inputs_.feed(file);
+        inputs_.feed(reading.next());
         place = file + ": ";
         outputs = compute();
       } catch (const Error& error) {
+        progress.clear();
         tell(place + error.what());
         has_failed = true;
-        continue;
       }
-      report(file, outputs);
+      if (prints_to_terminal) progress.clear();
+      if (outputs) report(file, *outputs);
+      progress.advance();
     }
     return !has_failed;
   }

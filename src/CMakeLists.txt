@@ -8,6 +8,7 @@ find_package(Threads REQUIRED)
 find_library(farmhash farmhash REQUIRED)
 pkg_check_modules(exif REQUIRED IMPORTED_TARGET libexif)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(webp REQUIRED IMPORTED_TARGET libwebp libwebpdemux)
 
 # Everything below the C interface. The library wraps it, and the C++ tests link it directly.
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS *.cc)
@@ -15,7 +16,8 @@ list(FILTER engine_sources EXCLUDE REGEX "/src/api/[^/]*$")
 add_library(foveal_engine OBJECT ${engine_sources})
 target_include_directories(foveal_engine PUBLIC .)
 target_link_libraries(foveal_engine PUBLIC fmt::fmt hwy::hwy Threads::Threads
-  JPEG::JPEG PNG::PNG PkgConfig::exif PkgConfig::re2 ${farmhash})
+  JPEG::JPEG PNG::PNG PkgConfig::exif PkgConfig::re2 PkgConfig::webp nlohmann_json::nlohmann_json
+  ${farmhash})
 
 set_target_properties(foveal_engine PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS engine_sources)
@@ -35,7 +37,7 @@ add_library(foveal SHARED ${api_sources})
 add_library(foveal::foveal ALIAS foveal)
 target_include_directories(foveal PUBLIC ../include)
 target_compile_definitions(foveal PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
-target_link_libraries(foveal PRIVATE foveal_engine nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_link_libraries(foveal PRIVATE foveal_engine ${CMAKE_DL_LIBS})
 target_link_options(foveal PRIVATE
   LINKER:--version-script=${exports},-Bsymbolic,--as-needed,--gc-sections
   # The weight cache names its files by the build ID, and the pool's threads outlive dlclose.

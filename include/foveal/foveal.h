@@ -154,6 +154,8 @@ FOVEAL_API foveal_status foveal_sequence_at(const foveal_value* sequence, size_t
 /* It runs at any input shapes, and from many threads at once. */
 typedef struct foveal_model foveal_model;
 
+typedef struct foveal_preprocess_options foveal_preprocess_options;
+
 typedef struct foveal_load_options {
   size_t struct_size;
   int threads;           /* `foveal_threads()` by default. */
@@ -165,6 +167,8 @@ typedef struct foveal_load_options {
    * by default. */
   const char* mode;
   int priority; /* Among runs that wait their turn, those with a higher one go first. */
+  /* Makes an input take uint8 images. The options that are not set follow that input. */
+  const foveal_preprocess_options* preprocess;
 } foveal_load_options;
 
 /* An input or output, as the model declares it. */
@@ -255,34 +259,65 @@ typedef struct foveal_image_options {
   size_t struct_size;
   int64_t max_pixels; /* A larger image is refused unread. 2^28 by default. */
   bool keep_depth;    /* Gives uint16 for a file of 16 bits, rather than scaling it to 8. */
+  /* If either is set, a JPEG is decoded at the least of 1/8, 1/4, 1/2 and its whole size that is
+   * this high and wide. */
+  int64_t min_height;
+  int64_t min_width;
 } foveal_image_options;
 
-/* A JPEG or PNG, as upright uint8 RGB of shape [height, width, 3]. Alpha is dropped. */
+/* A JPEG, PNG or WebP, as upright uint8 RGB of shape [height, width, 3]. Alpha is dropped. */
 FOVEAL_API foveal_status foveal_read_image(const char* path, const foveal_image_options* options,
                                            foveal_value** image);
 FOVEAL_API foveal_status foveal_read_image_bytes(const void* bytes, size_t size,
                                                  const foveal_image_options* options,
                                                  foveal_value** image);
 
-typedef struct foveal_preprocess_options {
+/* docs/preprocessing.md explains each setting, and images.h has more that concerns them. */
+struct foveal_preprocess_options {
   size_t struct_size;
-  const char* format; /* Of the image: "rgb" by default, "bgr" or "grey". */
-  const char* to;     /* The result's channels, likewise: "rgb" by default, "grey" for "grey". */
-  int64_t height;     /* With `width`; by default the image is not resized. */
+  /* "rgb" by default, "bgr", "grey", "rgba", "bgra", "argb", "nv12", "nv21", "nv16", "i420",
+   * "yuyv" or "ayuv". */
+  const char* format;
+  const char* to; /* The result's channels: "rgb" by default, "bgr", or "grey" as for "grey". */
+  int64_t height; /* Of the result, with `width`; by default the image is not resized. */
   int64_t width;
-  /* "stretch" by default, or "crop", which keeps the proportions and cuts out the centre. */
-  const char* fit;
-  const char* layout; /* "nchw" by default, or "nhwc". */
-  /* The result is (pixel - mean) / std, for pixels of 0 to 255. Each has one number, or one for
+  const char* fit;    /* "stretch" by default, "crop" or "letterbox". */
+  const char* layout; /* "nchw" by default, "nhwc", "chw" or "hwc". */
+  /* The result is (pixel - mean) / std, for pixels of 0 to 255. These have one number, or one for
    * each of the result's channels. */
   const double* mean;
   size_t mean_count;
   const double* std;
   size_t std_count;
-} foveal_preprocess_options;
+  const double* fill; /* The pixel that pads. */
+  size_t fill_count;
+  const char* border;        /* "constant" by default, "edge" or "mirror". */
+  int64_t pad[4];            /* Top, bottom, left and right, within the result. */
+  const char* interpolation; /* "nearest", "bilinear", "area", "antialias" or "bicubic". */
+  int64_t resize_to[2];      /* The height and width to fit, before the result is cut out. */
+  const char* anchor;        /* "centre" by default, "centre_floor" or "corner". */
+  double crop[4];            /* Left, top, right and bottom, in the image. */
+  int rotate;                /* Clockwise, by a multiple of 90 degrees. */
+  bool flip;                 /* Left for right, after rotating. */
+  bool swap_channels;        /* The image's red and blue, or its U and V. */
+  const char* color;         /* "bt601" by default, "bt709", "bt601_full" or "bt709_full". */
+  /* In place of `color`: RGB is matrix . (pixel - input_bias) + output_bias. */
+  double matrix[9];
+  double input_bias[3];
+  double output_bias[3];
+  /* FOVEAL_FLOAT32 by default. The result is divided by `scale` and added to `zero_point`, and
+   * integers round and saturate. */
+  foveal_dtype dtype;
+  double scale;
+  int32_t zero_point;
+  const char* input; /* The model's input that takes the images, if that is in doubt. */
+  /* Settings for the fields that are left zero, as an object with the names that Python has, or as
+   * the text of a Hugging Face preprocessor_config.json. */
+  const char* json;
+  int threads; /* Of preprocessing that runs alone; `foveal_threads()` by default. */
+};
 
-/* A model that turns a uint8 image of any size, [height, width, channels], into a float32 batch of
- * one. It resizes as Pillow's bilinear filter does, with antialiasing. */
+/* A model that turns a uint8 image of any size into a batch of one. */
 FOVEAL_API foveal_status foveal_preprocess_create(const foveal_preprocess_options* options,
                                                   foveal_model** model);
 

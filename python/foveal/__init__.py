@@ -17,10 +17,11 @@ from foveal._errors import (
     TimedOutError,
     UnsupportedError,
 )
-from foveal._images import Preprocess, read_image
+from foveal._images import read_image, write_image
 from foveal._memory import map_tensor, to_dlpack
 from foveal._native import Model, Plan, Stream, Symbol, from_dlpack, set_threads, threads
 from foveal._plugins import load_operator, register_operator
+from foveal._preprocess import Frame, Preprocess
 from foveal._streams import Future
 from foveal._types import Device, Path, Port, Source, TensorType, path_or_content
 
@@ -30,6 +31,7 @@ __all__ = [
     "Device",
     "Error",
     "FileError",
+    "Frame",
     "Future",
     "InvalidArgumentError",
     "InvalidModelError",
@@ -60,6 +62,7 @@ __all__ = [
     "set_threads",
     "threads",
     "to_dlpack",
+    "write_image",
 ]
 __version__ = _native.version
 
@@ -81,10 +84,9 @@ def load(
 ) -> Model:
     """Loads an ONNX or TFLite model from a path, or from the file's bytes.
 
-    `data_dir` is where a model that comes as bytes has its external data.
+    With `preprocess`, the input takes uint8 images. `data_dir` is where a model that comes as bytes
+    has its external data.
     """
-    if preprocess is not None:
-        raise UnsupportedError("attaching a Preprocess is not supported; call it on the image")
     return _native.load(
         path_or_content(source),
         threads or 0,
@@ -94,6 +96,7 @@ def load(
         None if data_dir is None else os.fsdecode(data_dir),
         mode,
         priority,
+        "" if preprocess is None else preprocess.json,
     )
 
 

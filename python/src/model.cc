@@ -3,6 +3,7 @@
 
 #include "arrays.h"
 #include "bindings.h"
+#include "images.h"
 #include "pending.h"
 
 namespace foveal::python {
@@ -57,7 +58,8 @@ nb::dict by_name(std::span<const nb::object> keys, std::vector<Value> outputs) {
 /// A model, with its names ready as Python objects.
 class BoundModel {
  public:
-  explicit BoundModel(Model model) : model_(std::move(model)), inputs_(model_.inputs()) {
+  explicit BoundModel(Model model)
+      : model_(std::move(model)), inputs_(model_.inputs()), image_input_(image_input_of(model_)) {
     for (size_t i = 0; i < inputs_.size(); ++i) input_indices_[to_str(inputs_[i].name)] = i;
     for (const foveal_port& port : model_.outputs()) output_names_.push_back(to_str(port.name));
   }
@@ -124,7 +126,9 @@ class BoundModel {
     owners.reserve(inputs_.size());
     for (const auto [name, object] : to_dict(feeds)) {
       const size_t index = input_index(name);
-      values[index] = from_python(object, inputs_[index], owners);
+      values[index] = !image_input_.empty() && inputs_[index].name == image_input_
+                          ? images_from(object, model_, inputs_[index], owners)
+                          : from_python(object, inputs_[index], owners);
     }
     return values;
   }
@@ -135,13 +139,16 @@ class BoundModel {
 
   Model model_;
   std::vector<foveal_port> inputs_;
+  std::string image_input_;
   nb::dict input_indices_;
   std::vector<nb::object> output_names_;
 };
 
 /// `source` is a path as `str`, or the model's own `bytes`.
 BoundModel load(nb::handle source, int threads, nb::handle precision, nb::handle device,
-                nb::handle cache_dir, nb::handle data_dir, nb::handle mode, int priority) {
+                nb::handle cache_dir, nb::handle data_dir, nb::handle mode, int priority,
+                const std::string& preprocess) {
+  PreprocessOptions preprocessing{.json = preprocess.c_str()};
   const std::string mode_name = c_string(mode);
   const std::string precision_name = c_string(precision);
   const std::string device_name = c_string(device);
@@ -153,7 +160,8 @@ BoundModel load(nb::handle source, int threads, nb::handle precision, nb::handle
                                .cache_dir = cache_path.c_str(),
                                .data_dir = data_dir.is_none() ? nullptr : data_path.c_str(),
                                .mode = mode_name.c_str(),
-                               .priority = priority};
+                               .priority = priority,
+                               .preprocess = preprocess.empty() ? nullptr : sized(preprocessing)};
   return BoundModel(
       read_source(source, [&](const auto& from) { return Model::load(from, options); }));
 }
@@ -179,6 +187,8 @@ nb::object to_python(const foveal_port& port) {
 }
 
 nb::object to_python(Model model) { return nb::cast(BoundModel(std::move(model))); }
+
+const Model& model_from(nb::handle model) { return nb::cast<const BoundModel&>(model).model(); }
 
 void bind_model(nb::module_& module) {
   nb::class_<BoundModel>(module, "Model", "Runs at any input shapes, from many threads at once.",
@@ -216,7 +226,8 @@ void bind_model(nb::module_& module) {
       .def("profile", &BoundModel::profile, "feeds"_a, nb::kw_only(), "runs"_a = 20,
            "Each step's median time. Saved as JSON, the result is also a Chrome trace.");
   module.def("load", load, "source"_a, "threads"_a, "precision"_a.none(), "device"_a.none(),
-             "cache_dir"_a.none(), "data_dir"_a.none(), "mode"_a.none(), "priority"_a);
+             "cache_dir"_a.none(), "data_dir"_a.none(), "mode"_a.none(), "priority"_a,
+             "preprocess"_a);
 }
 
 }  // namespace foveal::python

@@ -4,6 +4,7 @@
 #include "core/function_ref.h"
 #include "formats/image/image.h"
 #include "formats/npy.h"
+#include "foveal/images.h"
 
 using namespace foveal;
 using namespace foveal::api;
@@ -22,8 +23,10 @@ foveal_value* read_file(const char* path, FunctionRef<Tensor(std::span<const std
 
 ImageOptions image_options(const foveal_image_options* options) {
   const foveal_image_options given = read_options(options);
-  require(given.max_pixels >= 0, "max_pixels is negative");
-  ImageOptions result{.keep_depth = given.keep_depth};
+  require(std::min({given.max_pixels, given.min_height, given.min_width}) >= 0,
+          "max_pixels or the least size is negative");
+  ImageOptions result{
+      .keep_depth = given.keep_depth, .min_height = given.min_height, .min_width = given.min_width};
   if (given.max_pixels > 0) result.max_pixels = given.max_pixels;
   return result;
 }
@@ -54,5 +57,12 @@ foveal_status foveal_read_image_bytes(const void* bytes, size_t size,
                                       const foveal_image_options* options, foveal_value** image) {
   return give(image, [&] {
     return new foveal_value{read_image(bytes_of(bytes, size), image_options(options))};
+  });
+}
+
+foveal_status foveal_write_image(const char* path, const foveal_value* image, int quality) {
+  constexpr int usual_quality = 90;
+  return guarded([&] {
+    write_image(not_null(path, "path"), tensor_of(image), quality != 0 ? quality : usual_quality);
   });
 }

@@ -1,5 +1,6 @@
 #include "api/boundary.h"
 #include "api/handles.h"
+#include "api/preprocess.h"
 #include "formats/model_file.h"
 
 using namespace foveal;
@@ -83,7 +84,8 @@ foveal_status foveal_model_load(const char* path, const foveal_load_options* opt
     require(given.data_dir == nullptr,
             "data_dir is for a model in memory; a file's external data lies beside it");
     const ModelOptions checked = model_options(given);
-    return new foveal_model(read_model_file(not_null(path, "path")), checked);
+    return new foveal_model(
+        attach_preprocess(read_model_file(not_null(path, "path")), given.preprocess), checked);
   });
 }
 
@@ -92,8 +94,8 @@ foveal_status foveal_model_load_bytes(const void* bytes, size_t size,
   return give(model, [&] {
     const foveal_load_options given = read_options(options);
     const ModelOptions checked = model_options(given);
-    return new foveal_model(read_model_bytes(bytes_of(bytes, size), text_or(given.data_dir)),
-                            checked);
+    Module module = read_model_bytes(bytes_of(bytes, size), text_or(given.data_dir));
+    return new foveal_model(attach_preprocess(std::move(module), given.preprocess), checked);
   });
 }
 

@@ -1,78 +1,134 @@
 #include "ops/preprocess.h"
 
-#include <algorithm>
-#include <array>
-#include <cmath>
-
-#include "ops/arithmetic.h"
+#include "ops/elementwise.h"
 #include "ops/movement.h"
-#include "ops/resize.h"
 
 namespace foveal::ops {
 namespace {
 
-int64_t channels_of(PixelFormat format) { return format == PixelFormat::grey ? 1 : 3; }
-
-Value per_channel(Value like, const std::vector<double>& numbers) {
-  return like.program().constant(Tensor::of({std::ssize(numbers)}, numbers).converted(DType::f32));
+/// The bytes of a pixel, as the last axis of an array has them; 0 for planes, which lack that axis.
+int64_t last_axis_of(const PixelLayout& pixels) {
+  return pixels.plane_count > 1 ? 0 : pixels.planes[0].cell_bytes / pixels.planes[0].block_width;
 }
 
-/// A crop rounds as torchvision's Resize and CenterCrop do, since models are evaluated with those.
-Value fitted(Value image, const Shape& size, Fit fit) {
-  std::array<ResizeAxis, 2> axes;
-  for (const int axis : {0, 1}) {
-    int64_t whole = size[axis];
-    if (fit == Fit::crop) {
-      whole = std::max(whole, checked_mul(image.dim(axis), size[1 - axis]) / image.dim(1 - axis));
-    }
-    axes[axis] = {.axis = axis,
-                  .extent = size[axis],
-                  .scale = 1.0 * whole / image.dim(axis),
-                  .first = std::llrint((whole - size[axis]) / 2.0)};
+/// How many rows of an array the planes fill, for every two of the image.
+int64_t rows_for_two(const PixelLayout& pixels) {
+  int64_t bytes = 0;
+  for (const PlaneLayout& plane : std::span(pixels.planes).first(pixels.plane_count)) {
+    bytes += plane.rows(2) * plane.row_bytes(2);
   }
-  // Rows are quicker to resample, but making more of them first could take far too much memory.
-  if (size[0] > image.dim(0)) std::swap(axes[0], axes[1]);
-  return resize(
-      image, axes,
-      {.interpolation = Interpolation::linear, .antialias = true, .exclude_outside = true});
+  return bytes / 2;
 }
 
-Value recoloured(Value image, PixelFormat from, PixelFormat to) {
-  if (from == to) return image;
-  if (from == PixelFormat::grey) return broadcast(image, image.shape().with(2, 3));
-  const Value flipped = flip(image, {2});
-  if (to != PixelFormat::grey) return flipped;
-  const Value rgb = from == PixelFormat::rgb ? image : flipped;
-  const Value luma_weights = per_channel(rgb, {0.299, 0.587, 0.114});  // ITU-R BT.601
-  return reduce(ScalarFn::add, rgb * luma_weights, {2});
+Value sample_frame(std::span<const Value> planes, Value recipes, const FrameShape& shape,
+                   ImageSize taps, SampleFrame::Turning turning, const PreprocessOptions& options) {
+  const PixelLayout& pixels = options.pixels();
+  const auto [height, width] = shape.source;
+  require(recipes.rank() == 2 && recipes.dim(1) == recipe_floats && recipes.dtype() == DType::f32 &&
+              std::ssize(planes) == pixels.plane_count &&
+              std::min({height, width, shape.result[0], shape.result[1], shape.taps}) > 0 &&
+              std::max(height, width) <= longest_image_side,
+          "the frames are malformed");
+  std::vector<Value> operands{recipes};
+  for (const Value plane : planes) {
+    const PlaneLayout& layout = pixels.planes[operands.size() - 1];
+    const Type expected{DType::u8, {layout.rows(height), layout.row_bytes(width)}};
+    require(plane.type() == expected, "expected a plane of {}, got {}", expected, plane.type());
+    operands.push_back(plane);
+  }
+  const DType dtype = options.result_dtype();
+  const SampleFrame::Settings settings{
+      .pixels = &pixels,
+      .filter = options.filter(),
+      .channels = options.channels(),
+      .dtype = dtype == DType::u8 || dtype == DType::i8 ? dtype : DType::f32,
+      .source = shape.source,
+      .result = shape.result,
+      .taps = {std::min(taps[0], height), std::min(taps[1], width)},
+      .turning = turning};
+  const Type type{settings.dtype,
+                  {recipes.dim(0), shape.result[0], shape.result[1], settings.channels}};
+  type.check();
+  const Value batch = call(std::make_shared<SampleFrame>(settings), operands, {type}).front();
+  return batch.dtype() == dtype ? batch : from_floats(batch, dtype);
+}
+
+Value preprocess_one(Value image, const PreprocessOptions& options) {
+  const PixelLayout& pixels = options.pixels();
+  const ImageSize source = image_size(pixels, image.shape());
+  const Value bytes = reshape(image, {image.size()});
+  std::vector<Value> planes;
+  for (int64_t at = 0;
+       const PlaneLayout& layout : std::span(pixels.planes).first(pixels.plane_count)) {
+    const Shape shape{layout.rows(source[0]), layout.row_bytes(source[1])};
+    planes.push_back(reshape(slice(bytes, 0, at, at + shape.product()), shape));
+    at += shape.product();
+  }
+  const ImageRecipe recipe = recipe_for(options, source);
+  const ImageSize taps{FilterShape{options.filter(), recipe.down.step}.taps(),
+                       FilterShape{options.filter(), recipe.across.step}.taps()};
+  return sample_frame(
+      planes, image.program().constant(Tensor::copy_of({DType::f32, {1, recipe_floats}}, &recipe)),
+      {source, result_size(options, source), std::ranges::max(taps)}, taps,
+      recipe.is_turned != 0 ? SampleFrame::Turning::all : SampleFrame::Turning::none, options);
 }
 
 }  // namespace
 
-void PreprocessOptions::check() const {
-  require(size.empty() || (size[0] > 0 && size[1] > 0), "size: expected positive extents, got {}",
-          size);
-  Type{DType::f32, size}.check();
-  for (const auto& [name, numbers] : {std::pair{"mean", &mean}, std::pair{"std", &std}}) {
-    require(numbers->size() == 1 || std::ssize(*numbers) == channels_of(to),
-            "{}: expected one number, or one for each of {} channels, got {}", name,
-            channels_of(to), numbers->size());
-    require(std::ranges::all_of(*numbers, [](double x) { return std::isfinite(x); }),
-            "{}: expected finite numbers", name);
-  }
-  require(std::ranges::count(std, 0) == 0, "std: expected numbers other than 0");
+Fingerprint SampleFrame::settings() const {
+  return fingerprint_of(given.pixels->name, given.filter, given.channels, given.dtype,
+                        given.source[0], given.source[1], given.result[0], given.result[1],
+                        given.taps[0], given.taps[1], given.turning);
 }
 
-Value preprocess(Value image, const PreprocessOptions& options) {
-  const int64_t channels = channels_of(options.from);
-  if (channels == 1 && image.rank() == 2) image = unsqueeze(image, {2});
-  require(image.rank() == 3 && image.dim(2) == channels && image.size() > 0,
-          "expected an image of [height, width, {}], got {}", channels, image.type());
-  Value x = cast(image, DType::f32);
-  if (!options.size.empty()) x = fitted(x, options.size, options.fit);
-  x = recoloured(x, options.from, options.to);
-  x = unsqueeze((x - per_channel(x, options.mean)) / per_channel(x, options.std), {0});
-  return options.channels_last ? x : channels_first(x);
+FrameShape frame_shape(const PreprocessOptions& options, ImageSize source, ImageSize result,
+                       std::span<const ImageRecipe> recipes) {
+  const PixelFilter filter = options.filter();
+  const float whole_frame =
+      static_cast<float>(std::ranges::max(source)) / static_cast<float>(std::ranges::min(result));
+  int64_t taps = FilterShape{filter, 2 * whole_frame}.taps();
+  for (const ImageRecipe& recipe : recipes) {
+    for (const float step : {recipe.down.step, recipe.across.step}) {
+      while (taps < FilterShape{filter, step}.taps()) taps *= 2;
+    }
+  }
+  return {source, result, taps};
+}
+
+ImageSize image_size(const PixelLayout& pixels, const Shape& shape) {
+  const int64_t last = last_axis_of(pixels);
+  if (last > 0) {
+    const bool fits = shape.size() == 3 ? shape[2] == last : shape.size() == 2 && last == 1;
+    const int block = pixels.planes[0].block_width;
+    require(fits && shape.product() > 0 && shape[1] % block == 0,
+            "expected {} as [height, width, {}]{}, got {}", pixels.name, last,
+            block > 1 ? " with an even width" : "", shape);
+    return {shape[0], shape[1]};
+  }
+  const int64_t rows = rows_for_two(pixels);
+  require(shape.size() == 2 && shape.product() > 0 && 2 * shape[0] % rows == 0 && shape[1] % 2 == 0,
+          "expected {} as [height * {}, width] with even sides, got {}; give others as a frame",
+          pixels.name, rows % 2 == 0 ? fmt::format("{}", rows / 2) : fmt::format("{} / 2", rows),
+          shape);
+  return {2 * shape[0] / rows, shape[1]};
+}
+
+Value preprocess(Value images, const PreprocessOptions& options) {
+  require(images.dtype() == DType::u8, "expected an image of uint8, got {}", images.type());
+  const int image_rank = last_axis_of(options.pixels()) > 0 ? 3 : 2;
+  // Colour where planes were expected must not pass for a batch of slivers.
+  const bool is_batch = images.rank() == image_rank + 1 && images.size() > 0 &&
+                        (image_rank == 3 || images.dim(-1) > 4);
+  if (!is_batch) return preprocess_one(images, options);
+  std::vector<Value> results = unstack(images, 0);
+  for (Value& image : results) image = preprocess_one(image, options);
+  return concat(results, 0);
+}
+
+Value preprocess(std::span<const Value> planes, Value recipes, const FrameShape& shape,
+                 const PreprocessOptions& options) {
+  return sample_frame(planes, recipes, shape, {shape.taps, shape.taps},
+                      SampleFrame::Turning::by_recipe, options);
 }
 
 }  // namespace foveal::ops

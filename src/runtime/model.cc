@@ -7,6 +7,7 @@
 #include "core/scope_exit.h"
 #include "core/thread_pool.h"
 #include "graph/lowering.h"
+#include "runtime/preprocessing.h"
 
 namespace foveal {
 namespace {
@@ -58,7 +59,11 @@ void Model::check_arguments(std::span<const Datum> inputs, size_t wanted, size_t
   const std::vector<Port>& ports = module_.graph.inputs;
   require(inputs.size() == ports.size(), "expected {} inputs, got {}", ports.size(), inputs.size());
   require(outputs == wanted, "expected {} outputs, got {}", wanted, outputs);
-  for (size_t i = 0; i < ports.size(); ++i) check_input(ports[i], inputs[i]);
+  for (size_t i = 0; i < ports.size(); ++i) {
+    // Images come in several forms, which preprocessing checks.
+    if (inputs[i].index() == 0 || !takes_frames(module_, ports[i]))
+      check_input(ports[i], inputs[i]);
+  }
 }
 
 void Model::run(std::span<const Datum> inputs, std::span<const Symbol> wanted,

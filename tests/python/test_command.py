@@ -1,6 +1,7 @@
 """The `foveal` command and the examples."""
 
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from onnx_cases import assert_same, f32, model_of, normal, parse
 from PIL import Image
 
 import foveal
+from tools import photos
 
 # Its three scores are the means of the channels.
 COLOURS = "g(float[1, 3, h, w] x) => (y) { means = GlobalAveragePool(x) y = Flatten(means) }"
@@ -56,7 +58,7 @@ def test_reports_a_bad_file_and_goes_on(command):
     Path("photos/notes.txt").touch()
     Path("green.png").rename("photos/b.png")
     errors = command("run colours.onnx photos --std 1 --output-dir out", status=1)
-    assert errors == "foveal: photos/a.JPG: not a JPEG or PNG image\n"
+    assert errors == "foveal: photos/a.JPG: not a JPEG, PNG or WebP image\n"
     assert_same(np.load("out/photos%2Fb.png/y.npy"), f32([100, 102, 101]))
 
 
@@ -67,6 +69,13 @@ def test_reports_a_bad_file_and_goes_on(command):
         ((1, 4, 6, 3), "f4", "--bgr --mean=-1", {"to": "bgr", "layout": "nhwc", "mean": -1}),
         ((1, 1, 4, 6), "f2", "--fit stretch", {"to": "grey", "fit": "stretch"}),
         ((4, 6, 3), "u1", "--size 4x6", {"layout": "nhwc"}),
+        (
+            (1, 3, 4, 6),
+            "f4",
+            "--fit letterbox --fill 9 --crop 1,2,9,17 --rotate 90 --flip --interpolation area",
+            {"fit": "letterbox", "fill": 9, "crop": (1, 2, 9, 17), "rotate": 90, "flip": True}
+            | {"interpolation": "area"},
+        ),
     ],
 )
 def test_fits_an_image_to_the_model(command, shape, dtype, flags, options):
@@ -78,6 +87,38 @@ def test_fits_an_image_to_the_model(command, shape, dtype, flags, options):
     np.testing.assert_allclose(
         np.load("out/y.npy"), expected, rtol=1e-3, atol=0.5 * (dtype == "u1")
     )
+
+
+def test_uses_the_settings_that_it_saved(command):
+    command("preprocess colours.onnx --format nv12 --mean 100 -o camera.onnx")
+    Path("frame.yuv").write_bytes(bytes([235] * 9 + [128] * 8))
+    np.save("frame.npy", np.uint8([[16, 16], [16, 16], [128, 128]]))
+    for arguments, expected in [
+        ("green.png", [0, 2, 1]),
+        ("green.png --std 2", [0, 1, 0.5]),
+        ("frame.yuv --frame-size 3x3", [155] * 3),
+        ("frame.npy --format nv21", [-100] * 3),
+    ]:
+        (output,) = json.loads(command(f"run camera.onnx {arguments} --json"))["outputs"]
+        assert output["values"] == pytest.approx(expected, abs=1e-3)
+
+
+def test_runs_a_tree_of_files_in_order_with_a_bar_on_a_terminal(command, build_folder):
+    paths = [Path(f"photos/{i // 10}/{i:02}.{('png', 'webp', 'jpg')[i % 3]}") for i in range(30)]
+    for index, path in enumerate(paths):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (40 + index, 40), 8 * index).save(path)
+    line = "run colours.onnx photos --json --std 8 --size 4 --reduce-jpeg"
+    lines = [json.loads(text) for text in command(line).splitlines()]
+    assert [entry["input"] for entry in lines] == list(map(str, paths))
+    assert [round(entry["outputs"][0]["values"][0]) for entry in lines] == list(range(30))
+
+    screen, terminal = os.openpty()
+    subprocess.check_output([build_folder / "foveal", *line.split()], stderr=terminal)
+    shown = os.read(screen, 4096)
+    os.close(screen), os.close(terminal)
+    assert b"] 1/30" in shown
+    assert shown.endswith(b"\r\x1b[K")
 
 
 @pytest.mark.parametrize(
@@ -218,3 +259,36 @@ def test_examples(build_folder, example):
         Image.new("RGB", (40, 30), colour).save("photo.jpg")
         output = subprocess.check_output([*program, "colours.onnx", "photo.jpg"], env=environment)
         assert output.decode() == f"class {index}\n"
+
+
+def run_example(build_folder, name, *arguments):
+    program = [sys.executable, Path(__file__).parents[2] / "examples" / name, *arguments]
+    return subprocess.check_output(program, env={"PYTHONPATH": build_folder / "python"}, text=True)
+
+
+def test_the_detection_example_finds_a_cat(build_folder, test_data, tmp_path):
+    model, names = (test_data / "models" / f"fastestdet_coco{s}" for s in (".onnx", "_names.txt"))
+    photo, picture = photos.photo_path(photos.CAT), tmp_path / "boxes.png"
+    found = run_example(build_folder, "detect.py", model, names, photo, picture)
+    _, name, box = found.splitlines()[0].split("  ")
+    left, top, right, bottom = json.loads(box)
+    rows, columns, _ = np.nonzero(foveal.read_image(picture) != foveal.read_image(photo))
+    assert name == "cat"
+    assert (columns.min(), rows.min(), columns.max(), rows.max()) == (
+        left,
+        top,
+        right - 1,
+        bottom - 1,
+    )
+
+
+@pytest.mark.usefixtures("command")
+@pytest.mark.parametrize("flags", [[], ["--model", "red.onnx"]])
+def test_the_background_example_keeps_the_subject(build_folder, flags):
+    text = "g(float[1, 3, 20, 20] x) => (y) { y = Gather<axis = 1>(x, first) }"
+    onnx.save(parse(text, first=np.array([0])), "red.onnx")
+    photo = Image.new("RGB", (60, 40), "lime")
+    photo.paste("red", (0, 0, 30, 40))
+    photo.save("photo.png")
+    run_example(build_folder, "replace_background.py", "photo.png", "green.png", "new.png", *flags)
+    assert foveal.read_image("new.png")[20, [5, 55]].tolist() == [[255, 0, 0], [100, 102, 101]]

@@ -1,11 +1,9 @@
-"""Decoding and preprocessing, beside Pillow."""
+"""Image files, beside Pillow."""
 
 import io
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageOps
 
 import foveal
@@ -78,7 +76,7 @@ def test_16_bits_are_scaled_or_kept():
 
 
 @pytest.mark.parametrize(
-    ("kind", "options"), [("JPEG", {}), ("JPEG", {"progressive": True}), ("PNG", {})]
+    ("kind", "options"), [("JPEG", {}), ("JPEG", {"progressive": True}), ("PNG", {}), ("WEBP", {})]
 )
 def test_a_cut_off_file_is_refused(kind, options):
     data = encoded(CAT, kind, **options)
@@ -93,79 +91,76 @@ def test_a_jpeg_without_its_end_marker_is_whole():
 
 
 def test_limits_and_foreign_files(tmp_path):
-    with pytest.raises(foveal.Error, match="61 wide and 43 high is past the limit of 2622 pixels"):
-        foveal.read_image(encoded(CAT, "PNG"), max_pixels=61 * 43 - 1)
+    for kind in ("PNG", "WEBP"):
+        with pytest.raises(foveal.Error, match="61 wide and 43 high is past the limit of 2622 pix"):
+            foveal.read_image(encoded(CAT, kind), max_pixels=61 * 43 - 1)
     huge = encoded(CAT, "JPEG").replace(bytes([0, 43, 0, 61]), b"\xff\x00\xff\x00", 1)
     with pytest.raises(foveal.Error, match=f"limit of {2**28} pixels"):
         foveal.read_image(huge)
     CAT.save(tmp_path / "cat.bmp")
-    with pytest.raises(foveal.UnsupportedError, match=r"cat\.bmp: not a JPEG or PNG"):
+    with pytest.raises(foveal.UnsupportedError, match=r"cat\.bmp: not a JPEG, PNG or WebP"):
         foveal.read_image(tmp_path / "cat.bmp")
 
 
-def pillow_fit(plane, size, fit):
-    """The geometry of torchvision's Resize and CenterCrop."""
-    (height, width), (rows, columns) = size, plane.shape
-    whole = size
-    if fit == "crop":
-        whole = max(height, rows * width // columns), max(width, columns * height // rows)
-    resized = Image.fromarray(np.float32(plane)).resize(whole[::-1], Image.Resampling.BILINEAR)
-    top, left = round((whole[0] - height) / 2), round((whole[1] - width) / 2)
-    return np.asarray(resized)[top : top + height, left : left + width]
-
-
-extents = st.tuples(st.integers(1, 40), st.integers(1, 40))
-
-
-@settings(derandomize=True, deadline=None, max_examples=100)
-@given(extents, extents, st.sampled_from(["stretch", "crop"]))
-def test_preprocess_resizes_as_pillow_does(shape, size, fit):
-    image = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
-    mean, std = (120, 110, 100), (50, 60, 70)
-    expected = [(pillow_fit(image[..., c], size, fit) - mean[c]) / std[c] for c in range(3)]
-    actual = foveal.Preprocess(size=size, fit=fit, mean=mean, std=std)(image)
-    np.testing.assert_allclose(actual, np.float32([expected]), atol=1e-4, strict=True)
-
-
-def test_preprocess_converts_channels():
-    rgb, grey = np.asarray(CAT), np.asarray(CAT.convert("L"))
-    for image, options, expected in [
-        (rgb[..., ::-1], {"format": "bgr"}, rgb),
-        (rgb, {"to": "bgr"}, rgb[..., ::-1]),
-        (grey, {"format": "grey"}, grey[..., None]),
-        (grey, {"format": "grey", "to": "rgb"}, np.dstack([grey] * 3)),
-        (rgb[..., ::-1], {"format": "bgr", "to": "grey"}, grey[..., None]),
+def test_a_large_jpeg_can_be_decoded_small():
+    photo = CAT.resize((400, 300))
+    for orientation, least, shape in [
+        (1, 1, (38, 50)),
+        (1, (39, 1), (75, 100)),
+        (1, 151, (300, 400)),
+        (6, (200, 1), (200, 150)),
+        (6, (1, 200), (400, 300)),
     ]:
-        actual = foveal.Preprocess(layout="nhwc", **options)(image)
-        np.testing.assert_allclose(actual, np.float32([expected]), atol=0.51, strict=True)
+        data = encoded(photo, "JPEG", orientation, quality=95)
+        small = foveal.read_image(data, min_size=least)
+        upright = ImageOps.exif_transpose(Image.open(io.BytesIO(data)))
+        expected = np.asarray(upright.reduce(round(upright.height / shape[0])))
+        assert small.shape == (*shape, 3)
+        assert np.abs(small - np.float32(expected)).mean() < 2
 
 
-def test_cropping_a_sliver_makes_only_what_is_kept():
-    sliver = np.full((1_000_000, 1, 3), 7, np.uint8)
-    np.testing.assert_allclose(foveal.Preprocess(size=224, fit="crop")(sliver), 7, rtol=1e-6)
+@pytest.mark.parametrize("mode", ["RGB", "RGBA"])
+@pytest.mark.parametrize("options", [{}, {"lossless": True}, {"orientation": 6}], ids=str)
+def test_kinds_of_webp(mode, options):
+    image = CAT.convert(mode)
+    if mode == "RGBA":
+        image.putalpha(CAT.convert("L"))
+    assert_like_pillow(encoded(image, "WEBP", **options), 0)
 
 
+@pytest.mark.parametrize("mode", ["L", "RGB", "RGBA"])
 @pytest.mark.parametrize(
-    ("options", "words"),
+    ("name", "kind", "quality", "mean_error"),
     [
-        ({"format": "hsv"}, "format: expected 'rgb' or 'bgr' or 'grey', got 'hsv'"),
-        ({"fit": "tile"}, "fit: expected"),
-        ({"size": (0, 5)}, "size: expected positive"),
-        ({"size": 0}, "size: expected positive"),
-        ({"size": (1, 2, 3)}, "size: expected"),
-        ({"mean": (1, 2)}, "mean: expected one number, or one for each of 3 channels, got 2"),
-        ({"std": 0}, "std: expected numbers other than 0"),
-        ({"mean": np.nan}, "mean: expected finite"),
+        ("a.png", "PNG", 1, 0),
+        ("a.webp", "WEBP", 100, 0),
+        ("a.webp", "WEBP", 90, 3),
+        ("a.JPG", "JPEG", 90, 4),
     ],
 )
-def test_preprocess_names_a_wrong_option(options, words):
-    with pytest.raises(foveal.InvalidArgumentError, match=words):
-        foveal.Preprocess(**options)
+def test_writes_what_pillow_reads(tmp_path, mode, name, kind, quality, mean_error):
+    pixels = np.asarray(CAT.convert(mode))[:, ::-1]
+    if (kind, mode) == ("JPEG", "RGBA"):
+        with pytest.raises(foveal.InvalidArgumentError, match="cannot hold alpha"):
+            foveal.write_image(tmp_path / name, pixels)
+        return
+    foveal.write_image(tmp_path / name, pixels, quality=quality)
+    with Image.open(tmp_path / name) as written:
+        assert written.format == kind
+        assert np.abs(np.float32(written.convert(mode)) - pixels).mean() <= mean_error
 
 
 @pytest.mark.parametrize(
-    "image", [np.zeros((2, 2, 4), "u1"), np.zeros((0, 2, 3), "u1"), np.zeros((2, 2, 3), "f4")]
+    ("name", "pixels", "words"),
+    [
+        ("a.bmp", np.zeros((2, 2), "u1"), "a name that ends in"),
+        ("a.png", np.zeros((2, 2, 2), "u1"), r"got uint8\[2, 2, 2\]"),
+        ("a.png", np.zeros((2, 2), "f4"), "got float32"),
+        ("a.webp", np.zeros((1, 20_000), "u1"), "at most 16383 pixels a side"),
+        ("absent/a.png", np.zeros((2, 2), "u1"), "absent"),
+    ],
 )
-def test_preprocess_refuses_other_arrays(image):
-    with pytest.raises(foveal.InvalidArgumentError, match=rf"got {image.dtype}\["):
-        foveal.Preprocess()(image)
+def test_writing_names_what_is_wrong(tmp_path, name, pixels, words):
+    with pytest.raises(foveal.Error, match=words):
+        foveal.write_image(tmp_path / name, pixels)
+    assert not list(tmp_path.iterdir())

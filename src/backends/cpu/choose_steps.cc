@@ -6,6 +6,7 @@
 #include "backends/cpu/steps/fft.h"
 #include "backends/cpu/steps/movement.h"
 #include "backends/cpu/steps/pointwise.h"
+#include "backends/cpu/steps/preprocess.h"
 #include "backends/cpu/steps/reduce.h"
 #include "backends/cpu/steps/resize.h"
 #include "backends/cpu/steps/rows.h"
@@ -13,6 +14,7 @@
 #include "backends/cpu/steps/window.h"
 #include "ops/composites.h"
 #include "ops/normalization.h"
+#include "ops/preprocess.h"
 #include "ops/signal.h"
 
 namespace foveal::cpu {
@@ -26,6 +28,7 @@ void add_composite(Builder& builder, const Group& group) {
   if (head.as_composite<ops::RealFft>() != nullptr) return add_fft(builder, id);
   if (head.as_composite<ops::Normalize>() != nullptr) return add_normalize(builder, group);
   if (head.as_composite<ops::Pool>() != nullptr) return add_pool(builder, id);
+  if (head.as_composite<ops::SampleFrame>() != nullptr) return add_preprocess(builder, id);
   if (head.as_composite<ops::Attention>() != nullptr) return add_attention(builder, id);
   add_resize(builder, group);
 }

@@ -9,6 +9,7 @@
 #include "ops/arithmetic.h"
 #include "ops/composites.h"
 #include "ops/normalization.h"
+#include "ops/preprocess.h"
 #include "ops/signal.h"
 #include "passes/patterns.h"
 #include "passes/rewriter.h"
@@ -43,6 +44,7 @@ bool pools_large_images(const Program& program, const Instruction& reduce) {
 
 bool has_kernel(const Instruction& call) {
   const Shape& shape = call.type.shape;
+  if (call.as_composite<ops::SampleFrame>() != nullptr) return true;
   if (call.type.dtype != DType::f32) return false;
   if (const auto* softmax = call.as_composite<ops::Softmax>())
     return softmax->axis == shape.size() - 1;

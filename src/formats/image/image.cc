@@ -1,26 +1,12 @@
 #include "formats/image/image.h"
 
-#include <libexif/exif-data.h>
+#include <filesystem>
 
-#include <memory>
-#include <new>
-
-#include "formats/image/decoders.h"
+#include "core/atomic_file.h"
+#include "formats/image/codecs.h"
 
 namespace foveal {
 namespace {
-
-/// From 1, for upright, to 8.
-int orientation_in(const std::string& exif) {
-  if (exif.empty()) return 1;
-  const std::unique_ptr<ExifData, void (*)(ExifData*)> data(exif_data_new(), exif_data_unref);
-  if (!data) throw std::bad_alloc();
-  exif_data_load_data(data.get(), reinterpret_cast<const unsigned char*>(exif.data()), exif.size());
-  const ExifEntry* entry = exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
-  if (entry == nullptr || entry->format != EXIF_FORMAT_SHORT || entry->size < 2) return 1;
-  const int orientation = exif_get_short(entry->data, exif_data_get_byte_order(data.get()));
-  return orientation >= 1 && orientation <= 8 ? orientation : 1;
-}
 
 Tensor upright(const Tensor& pixels, int orientation) {
   if (orientation == 1) return pixels;
@@ -53,12 +39,34 @@ Tensor upright(const Tensor& pixels, int orientation) {
 
 Tensor read_image(std::span<const std::byte> bytes, const ImageOptions& options) {
   const std::string_view content(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  const bool is_jpeg = content.starts_with("\xff\xd8\xff");
-  if (!is_jpeg && !content.starts_with("\x89PNG")) {
-    fail(ErrorCode::unsupported, "not a JPEG or PNG image");
+  auto* decode = image::decode_jpeg;
+  if (content.starts_with("\x89PNG")) {
+    decode = image::decode_png;
+  } else if (content.starts_with("RIFF") && content.size() >= 12 &&
+             content.substr(8, 4) == "WEBP") {
+    decode = image::decode_webp;
+  } else if (!content.starts_with("\xff\xd8\xff")) {
+    fail(ErrorCode::unsupported, "not a JPEG, PNG or WebP image");
   }
-  const image::Decoded decoded = (is_jpeg ? image::decode_jpeg : image::decode_png)(bytes, options);
-  return upright(decoded.pixels, orientation_in(decoded.exif));
+  const image::Decoded decoded = decode(bytes, options);
+  return upright(decoded.pixels, image::orientation_in(decoded.exif));
+}
+
+void write_image(const std::string& path, const Tensor& image, int quality) {
+  const Shape shape = image.rank() == 2 ? image.shape() + Shape{1} : image.shape();
+  require(image.dtype() == DType::u8 && shape.size() == 3 && image.size() > 0 &&
+              (shape[2] == 1 || shape[2] == 3 || shape[2] == 4),
+          "expected uint8 grey, RGB or RGBA as [height, width, channels], got {}", image.type());
+  require(quality >= 1 && quality <= 100, "quality: expected 1 to 100, got {}", quality);
+  std::string kind = std::filesystem::path(path).extension();
+  for (char& letter : kind) letter = static_cast<char>(std::tolower(uint8_t(letter)));
+  require(kind == ".jpg" || kind == ".jpeg" || kind == ".png" || kind == ".webp",
+          "{}: expected a name that ends in .jpg, .jpeg, .png or .webp", path);
+  const Tensor pixels = image.reshaped(shape);
+  const std::string bytes = kind == ".png"    ? image::encode_png(pixels)
+                            : kind == ".webp" ? image::encode_webp(pixels, quality)
+                                              : image::encode_jpeg(pixels, quality);
+  write_atomically(path, {std::as_bytes(std::span(bytes))});
 }
 
 }  // namespace foveal

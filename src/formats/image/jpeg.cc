@@ -4,8 +4,11 @@
 
 #include <jerror.h>
 
+#include <cstdlib>
+
+#include "core/arithmetic.h"
 #include "core/scope_exit.h"
-#include "formats/image/decoders.h"
+#include "formats/image/codecs.h"
 
 namespace foveal::image {
 namespace {
@@ -59,6 +62,18 @@ void cmyk_to_rgb(std::span<const uint8_t> cmyk, bool stores_light, uint8_t* rgb)
   }
 }
 
+/// The transform of a block can give its pixels at 1/2, 1/4 or 1/8 of their size.
+int reduction_for(int64_t height, int64_t width, bool is_turned, const ImageOptions& options) {
+  if (options.min_height == 0 && options.min_width == 0) return 1;
+  if (is_turned) std::swap(height, width);
+  int reduction = 8;
+  while (reduction > 1 && (ceil_div(height, reduction) < options.min_height ||
+                           ceil_div(width, reduction) < options.min_width)) {
+    reduction /= 2;
+  }
+  return reduction;
+}
+
 }  // namespace
 
 Decoded decode_jpeg(std::span<const std::byte> bytes, const ImageOptions& options) {
@@ -70,22 +85,26 @@ Decoded decode_jpeg(std::span<const std::byte> bytes, const ImageOptions& option
   errors.emit_message = on_message;
   const ScopeExit destroy([&] { jpeg_destroy_decompress(&jpeg); });
 
-  trap.run("JPEG", [&] {
+  trap.run("decode the JPEG", [&] {
     jpeg_create_decompress(&jpeg);
     jpeg.progress = &progress;
     jpeg_mem_src(&jpeg, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
     jpeg_save_markers(&jpeg, JPEG_APP0 + 1, 0xffff);
     jpeg_read_header(&jpeg, TRUE);
   });
-  const int64_t height = jpeg.image_height;
-  const int64_t width = jpeg.image_width;
-  check_size(height, width, options);
-  Decoded decoded{Tensor(Type{DType::u8, {height, width, 3}}), exif_of(jpeg)};
+  check_size(jpeg.image_height, jpeg.image_width, options);
+  const std::string exif = exif_of(jpeg);
+  jpeg.scale_denom =
+      reduction_for(jpeg.image_height, jpeg.image_width, orientation_in(exif) >= 5, options);
+  trap.run("decode the JPEG", [&] { jpeg_calc_output_dimensions(&jpeg); });
+  const int64_t height = jpeg.output_height;
+  const int64_t width = jpeg.output_width;
+  Decoded decoded{Tensor(Type{DType::u8, {height, width, 3}}), exif};
 
   const bool is_cmyk = jpeg.out_color_space == JCS_CMYK;
   if (!is_cmyk) jpeg.out_color_space = JCS_RGB;
   std::vector<uint8_t> cmyk(is_cmyk ? 4 * width : 0);
-  trap.run("JPEG", [&] {
+  trap.run("decode the JPEG", [&] {
     jpeg_start_decompress(&jpeg);
     for (int64_t y = 0; y < height; ++y) {
       uint8_t* rgb = &decoded.pixels.elements<uint8_t>()[3 * width * y];
@@ -95,6 +114,42 @@ Decoded decode_jpeg(std::span<const std::byte> bytes, const ImageOptions& option
     }
   });
   return decoded;
+}
+
+std::string encode_jpeg(const Tensor& pixels, int quality) {
+  const Shape& shape = pixels.shape();
+  require(shape[2] != 4, "a JPEG cannot hold alpha; write a PNG or a WebP");
+  require(std::max(shape[0], shape[1]) <= JPEG_MAX_DIMENSION,
+          "a JPEG has at most {} pixels a side, got {}", JPEG_MAX_DIMENSION, shape);
+  ErrorTrap trap;
+  jpeg_error_mgr errors{};
+  jpeg_compress_struct jpeg{.err = jpeg_std_error(&errors), .client_data = &trap};
+  errors.error_exit = on_error;
+  unsigned char* file = nullptr;
+  unsigned long size = 0;
+  const ScopeExit destroy([&] {
+    // Only this brings `file` up to date, if the library fails after moving it.
+    if (jpeg.dest != nullptr) jpeg.dest->term_destination(&jpeg);
+    jpeg_destroy_compress(&jpeg);
+    std::free(file);
+  });
+  trap.run("encode the JPEG", [&] {
+    jpeg_create_compress(&jpeg);
+    jpeg_mem_dest(&jpeg, &file, &size);
+    jpeg.image_height = shape[0];
+    jpeg.image_width = shape[1];
+    jpeg.input_components = static_cast<int>(shape[2]);
+    jpeg.in_color_space = shape[2] == 1 ? JCS_GRAYSCALE : JCS_RGB;
+    jpeg_set_defaults(&jpeg);
+    jpeg_set_quality(&jpeg, quality, TRUE);
+    jpeg_start_compress(&jpeg, TRUE);
+    for (int64_t y = 0; y < shape[0]; ++y) {
+      uint8_t* row = &pixels.elements<uint8_t>()[y * shape[1] * shape[2]];
+      jpeg_write_scanlines(&jpeg, &row, 1);
+    }
+    jpeg_finish_compress(&jpeg);
+  });
+  return {reinterpret_cast<const char*>(file), size};
 }
 
 }  // namespace foveal::image

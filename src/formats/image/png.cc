@@ -4,7 +4,7 @@
 #include <new>
 
 #include "core/scope_exit.h"
-#include "formats/image/decoders.h"
+#include "formats/image/codecs.h"
 
 namespace foveal::image {
 namespace {
@@ -37,7 +37,7 @@ Decoded decode_png(std::span<const std::byte> bytes, const ImageOptions& options
   png_infop info = nullptr;
   const ScopeExit destroy([&] { png_destroy_read_struct(&png, &info, nullptr); });
 
-  trap.run("PNG", [&] {
+  trap.run("decode the PNG", [&] {
     png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &trap, on_error, on_warning);
     info = png_create_info_struct(png);
     if (info == nullptr) throw std::bad_alloc();
@@ -52,7 +52,7 @@ Decoded decode_png(std::span<const std::byte> bytes, const ImageOptions& options
   const bool is_deep = options.keep_depth && png_get_bit_depth(png, info) == 16;
   Decoded decoded{Tensor(Type{is_deep ? DType::u16 : DType::u8, {height, width, 3}})};
 
-  trap.run("PNG", [&] {
+  trap.run("decode the PNG", [&] {
     png_set_expand(png);
     png_set_strip_alpha(png);
     png_set_gray_to_rgb(png);
@@ -72,6 +72,25 @@ Decoded decode_png(std::span<const std::byte> bytes, const ImageOptions& options
     decoded.exif = std::string(exif_prefix).append(reinterpret_cast<const char*>(exif), size);
   }
   return decoded;
+}
+
+std::string encode_png(const Tensor& pixels) {
+  const Shape& shape = pixels.shape();
+  // The library counts the bytes of an image in 32 bits.
+  require(pixels.bytes() <= INT32_MAX / 2, "an image of {} is too large to write as a PNG", shape);
+  png_image png{.version = PNG_IMAGE_VERSION,
+                .width = static_cast<png_uint_32>(shape[1]),
+                .height = static_cast<png_uint_32>(shape[0]),
+                .format = shape[2] == 1   ? PNG_FORMAT_GRAY
+                          : shape[2] == 3 ? PNG_FORMAT_RGB
+                                          : PNG_FORMAT_RGBA};
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
+  std::string file(size, '\0');
+  if (png_image_write_to_memory(&png, file.data(), &size, 0, pixels.data(), 0, nullptr) == 0) {
+    fail("cannot encode the PNG: {}", &png.message[0]);
+  }
+  file.resize(size);
+  return file;
 }
 
 }  // namespace foveal::image
