@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "backends/cpu/fusion.h"
-#include "backends/cpu/integer_products.h"
 #include "backends/cpu/packing.h"
 #include "backends/cpu/steps.h"
 #include "backends/cpu/weights.h"
+#include "passes/centred.h"
 
 namespace foveal::cpu {
 

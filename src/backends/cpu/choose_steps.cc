@@ -1,5 +1,7 @@
 #include "backends/cpu/choose_steps.h"
 
+#include "backends/cpu/byte_operations.h"
+#include "backends/cpu/steps/on_bytes.h"
 #include "backends/cpu/steps/along_axis.h"
 #include "backends/cpu/steps/batched.h"
 #include "backends/cpu/steps/convolution.h"
@@ -23,6 +25,7 @@ namespace {
 void add_composite(Builder& builder, const Group& group) {
   const Id id = group.head();
   const Instruction& head = builder.program()[id];
+  if (has_integer_kernel(builder.program(), head)) return add_on_bytes(builder, group);
   if (head.as_composite<ops::Softmax>() != nullptr) return add_softmax(builder, id);
   if (head.as_composite<ops::LogSoftmax>() != nullptr) return add_log_softmax(builder, id);
   if (head.as_composite<ops::RealFft>() != nullptr) return add_fft(builder, id);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backends/cpu/byte_operations.h"
 #include "backends/cpu/kernels/epilogue.h"
 #include "ops/composites.h"
 #include "passes/patterns.h"
@@ -33,10 +34,14 @@ class Fuser {
 
   std::vector<Group> groups() {
     // From the end, so that of two products that meet in a sum, the later one takes the sum.
+    // Products of bytes go first, as they take other composites in.
     std::vector<Group> groups;
-    for (Id id = program_.size() - 1; id >= 0; --id) {
-      if (is_free_[id] && program_[id].as<prim::Pointwise>() == nullptr)
-        groups.push_back(headed_by(id));
+    for (const bool only_bytes : {true, false}) {
+      for (Id id = program_.size() - 1; id >= 0; --id) {
+        if (is_free_[id] && (only_bytes ? program_[id].as_composite<ByteProduct>() != nullptr
+                                        : program_[id].as<prim::Pointwise>() == nullptr))
+          groups.push_back(headed_by(id));
+      }
     }
     for (Group& group : groups) absorb_terms(group);
     for (Id id = program_.size() - 1; id >= 0; --id) {
@@ -82,11 +87,15 @@ class Fuser {
     const Instruction& instruction = program_[head];
     Group group;
     claim(group, head);
-    if (instruction.type.dtype != DType::f32) return group;
     const Shape& shape = instruction.type.shape;
     const auto per_channel = [&](Id id) { return is_per_channel(program_[id].type.shape, shape); };
+    if (instruction.as_composite<ByteProduct>() != nullptr) {
+      group.integer_bias = absorb(group, Fn::add, per_channel);
+      absorb_rescaling(group);
+    }
+    if (program_[group.root()].type.dtype != DType::f32) return group;
 
-    if (instruction.as<prim::Conv>() != nullptr || instruction.as<prim::Dot>() != nullptr) {
+    if (instruction.as<prim::Conv>() != nullptr || instruction.as<prim::Dot>() != nullptr || group.scales) {
       group.bias = absorb(group, Fn::add, per_channel);
       group.residual =
           absorb(group, Fn::add, [&](Id id) { return program_[id].type.shape == shape; });
@@ -105,6 +114,32 @@ class Fuser {
       }
     }
     return group;
+  }
+
+  /// Takes int32 sums to bytes, or to scaled floats.
+  void absorb_rescaling(Group& group) {
+    const auto sole_user = [this](Id id) {
+      const Id user = last_user_[id];
+      return user >= 0 && uses_[id] == 1 && is_free_[user] ? &program_[user] : nullptr;
+    };
+    const Instruction* next = sole_user(group.root());
+    if (next == nullptr) return;
+    const Id next_id = last_user_[group.root()];
+    const Instruction* after = sole_user(next_id);
+    if (next->as_composite<ops::Rescale>() != nullptr) {
+      group.rescale = next_id;
+      group.scales = next->operands[1];
+      claim(group, next_id);
+      if (after != nullptr && after->as_composite<ByteAddition>() != nullptr)
+        claim(group, last_user_[next_id]);
+    } else if (next->applies(Fn::cast) && next->type.dtype == DType::f32 && after != nullptr &&
+               after->applies(Fn::mul) && after->type == next->type) {
+      const Id scales = after->operands[after->operands[0] == next_id ? 1 : 0];
+      if (!is_per_channel(program_[scales].type.shape, next->type.shape)) return;
+      group.scales = scales;
+      claim(group, next_id);
+      claim(group, last_user_[next_id]);
+    }
   }
 
   void absorb_activation(Group& group) {

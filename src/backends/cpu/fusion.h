@@ -13,6 +13,11 @@ struct Group {
   /// In order. The first is the *head*, which picks the kernel, and the last is the *root*.
   std::vector<Id> members;
 
+  // What follows a product of bytes. With a rescaling, the root may be a sum of its bytes and
+  // others; without, the sums may be cast to floats and go on as below.
+  std::optional<Id> integer_bias;
+  std::optional<Id> rescale;
+
   // What follows a convolution, a product or a normalisation, in this order.
   std::optional<Id> scales;
   std::optional<Id> bias;

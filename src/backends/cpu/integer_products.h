@@ -1,16 +1,10 @@
 #pragma once
 
-#include <optional>
-
 #include "ir/program.h"
 
-/// Products of 8-bit integers run on the float32 kernels, in runs of channels that are short enough
-/// for every sum to be exact.
+/// Products of 8-bit integers that the integer kernels do not take run on the float32 ones, in runs
+/// of channels that are short enough for every sum to be exact.
 namespace foveal::cpu {
-
-/// How large its elements can be, if they are known to be whole numbers. Kernels must not round
-/// products by such weights in any way that a plain sum does not.
-std::optional<double> whole_number_bound(const Program& program, Id id);
 
 /// How many channels of an int32 dot or conv can be summed exactly in float32; 0 if that is not
 /// known.

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "backends/cpu/byte_operations.h"
 #include "backends/cpu/integer_products.h"
 #include "backends/cpu/steps/fft.h"
 #include "ops/arithmetic.h"
@@ -62,8 +63,20 @@ bool has_kernel(const Instruction& call) {
          call.as_composite<ops::Attention>() != nullptr;
 }
 
-bool is_legal(const Program& program, const Instruction& instruction) {
-  if (instruction.as<prim::Call>() != nullptr) return has_kernel(instruction);
+/// Whether the int32 sums of a pool are exact in float32.
+bool pools_exactly(const Program& program, const Instruction& call) {
+  const auto* pool = call.as_composite<ops::Pool>();
+  if (pool == nullptr || call.type.dtype != DType::i32) return false;
+  double bound = whole_number_bound(program, call.operands[0]).value_or(INFINITY);
+  for (const WindowAxis& axis : pool->window) bound *= static_cast<double>(axis.size);
+  return pool->fn == ScalarFn::add && bound <= 0x1p24;
+}
+
+bool is_legal(const Program& program, Id id) {
+  const Instruction& instruction = program[id];
+  if (!is_float(instruction.type.dtype) && has_byte_form(program, id)) return false;
+  if (instruction.as<prim::Call>() != nullptr)
+    return has_kernel(instruction) || has_integer_kernel(program, instruction);
   if (const auto* reduce = instruction.as<prim::Reduce>()) {
     return are_neighbours(instruction.type.shape, reduce->axes) &&
            !pools_large_images(program, instruction);
@@ -181,7 +194,12 @@ class Legalizer {
   Value rewrite(Program& target, Id id, std::span<const Value> operands) {
     const Instruction& instruction = source_[id];
     if (instruction.as<prim::Pointwise>() != nullptr) return before_weaving(target, id, operands);
-    if (is_legal(source_, instruction)) return {};
+    if (is_legal(source_, id)) return {};
+    if (has_byte_form(source_, id)) return on_bytes(rebuild(target, instruction, operands));
+    if (pools_exactly(source_, instruction)) {
+      const Window& window = instruction.as_composite<ops::Pool>()->window;
+      return cast(ops::pool(ScalarFn::add, cast(operands[0], DType::f32), window), DType::i32);
+    }
     if (const auto* call = instruction.as<prim::Call>())
       return call->composite->decompose(operands).front();
     if (const auto* p = instruction.as<prim::Reduce>()) {
@@ -238,7 +256,7 @@ class Legalizer {
 bool is_legal(const Program& program) {
   const std::vector<int> uses = count_uses(program);
   for (Id id = 0; id < program.size(); ++id) {
-    if (uses[id] > 0 && !is_legal(program, program[id])) return false;
+    if (uses[id] > 0 && !is_legal(program, id)) return false;
   }
   return true;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "passes/integers.h"
 #include "backends/cpu/choose_steps.h"
 #include "backends/cpu/legalize.h"
 #include "backends/cpu/steps/pointwise.h"
@@ -40,7 +41,7 @@ std::vector<std::pair<int, int>> find_overwrites(const Steps& steps) {
 }  // namespace
 
 CpuPlan::CpuPlan(Program program, const PlanOptions& options) : weights_(options.weights) {
-  program = sink_transposes(program);
+  program = to_integers(sink_transposes(program));
   program = simplify(program);
   program_ = std::make_unique<Program>(legalize(std::move(program)));
   Builder builder(*program_, options);

@@ -46,6 +46,14 @@ bool is_amd() {
 #endif
 }
 
+bool has_vnni() {
+#if defined(__x86_64__)
+  return __builtin_cpu_supports("avx512vnni") != 0;
+#else
+  return false;
+#endif
+}
+
 Target detect() {
   constexpr int64_t least_l2_bytes = 256 << 10;
   constexpr int64_t most_l2_bytes = 2 << 20;
@@ -54,7 +62,8 @@ Target detect() {
           .lanes = 4 << static_cast<int>(set),
           .l2_bytes =
               std::clamp<int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), least_l2_bytes, most_l2_bytes),
-          .has_spare_adders = set == InstructionSet::avx512 && is_amd()};
+          .has_spare_adders = set == InstructionSet::avx512 && is_amd(),
+.has_byte_dots = set == InstructionSet::avx512 && has_vnni()};
 }
 
 }  // namespace

@@ -14,6 +14,10 @@ struct Target {
   int64_t l2_bytes;
   /// Additions run on pipes of their own, and there are registers enough to keep those busy.
   bool has_spare_adders;
+  /// AVX-512 with VNNI. Without it, kernels for integers use AVX2 at most.
+  bool has_byte_dots;
+
+  int64_t dot_lanes() const { return lanes == 16 && !has_byte_dots ? 8 : lanes; }
 };
 
 /// For the cost models: what it takes to read a byte that another core wrote, and for that core to

@@ -18,10 +18,11 @@
 namespace foveal::cpu {
 
 /// The left-hand side. Row i starts at data + i / line_rows * line_stride + i % line_rows * stride,
-/// and is made of runs of `run_length` floats at `run_offsets` from there. So a convolution reads
+/// and is made of runs of `run_length` elements at `run_offsets` from there. So a convolution reads
 /// its windows where they lie.
-struct Rows {
-  const float* data;
+template <class T>
+struct RowsOf {
+  const T* data;
   int64_t count;
   int64_t stride;
   int64_t run_length;
@@ -31,6 +32,8 @@ struct Rows {
 
   static constexpr int64_t single_run[] = {0};
 };
+
+using Rows = RowsOf<float>;
 
 struct Product {
   Rows left;

@@ -21,6 +21,12 @@
   dispatch<decltype(&HWY_STATIC_DISPATCH(kernel))>( \
       &HWY_STATIC_DISPATCH(kernel), HWY_CHOOSE_AVX2(kernel), HWY_CHOOSE_AVX3(kernel))
 
+/// Likewise for a kernel that calls `accumulate_dots`, whose vectors have `target().dot_lanes()`.
+#define FOVEAL_DISPATCH_DOTS(kernel) \
+  dispatch<decltype(&HWY_STATIC_DISPATCH(kernel))>( \
+      &HWY_STATIC_DISPATCH(kernel), HWY_CHOOSE_AVX2(kernel), \
+      target().has_byte_dots ? HWY_CHOOSE_AVX3(kernel) : HWY_CHOOSE_AVX2(kernel))
+
 /// Arrays of vectors stay in registers only if every loop over them is unrolled.
 #define FOVEAL_UNROLL _Pragma("GCC unroll 32")
 
@@ -45,16 +51,44 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Floats = hn::ScalableTag<float>;
 using Ints = hn::RebindToSigned<Floats>;
 using Vec = hn::Vec<Floats>;
+using IntVec = hn::Vec<Ints>;
 inline constexpr Floats floats;
 inline constexpr Ints ints;
 inline constexpr int64_t lanes = hn::MaxLanes(floats);
 inline constexpr int registers = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 16 : 32;
+
+inline constexpr bool has_fused_multiply_add = HWY_NATIVE_FMA != 0;
 
 HWY_INLINE Vec splat(float value) { return hn::Set(floats, value); }
 HWY_INLINE Vec zero() { return hn::Zero(floats); }
 HWY_INLINE Vec load(const float* source) { return hn::LoadU(floats, source); }
 HWY_INLINE void store(Vec v, float* target) { hn::StoreU(v, floats, target); }
 HWY_INLINE float sum_of(Vec v) { return hn::GetLane(hn::SumOfLanes(floats, v)); }
+
+/// The first `count` bytes of a vector of them, or all. Memory past them is never touched.
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> load_some_bytes(Tag tag, const uint8_t* source, int64_t count) {
+  constexpr int64_t size = hn::MaxLanes(Tag());
+  if (count >= size) return hn::LoadU(tag, source);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  return hn::MaskedLoad(hn::FirstN(tag, count), tag, source);
+#else
+  uint8_t padded[size] = {};
+  std::memcpy(padded, source, count);
+  return hn::LoadU(tag, padded);
+#endif
+}
+
+using LaneBytes = hn::Rebind<uint8_t, Floats>;
+inline constexpr LaneBytes lane_bytes;
+
+HWY_INLINE hn::Vec<LaneBytes> low_bytes(IntVec x) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  return hn::Vec<LaneBytes>{_mm512_maskz_cvtepi32_epi8(0xffff, x.raw)};
+#else
+  return hn::TruncateTo(lane_bytes, hn::BitCast(hn::RebindToUnsigned<Floats>(), x));
+#endif
+}
 
 /// The first lanes of a vector. Memory past them is never touched, and loads as zero.
 class Part {
@@ -86,6 +120,27 @@ class Part {
 #endif
   }
 
+  /// A byte for each lane, unsigned.
+  HWY_INLINE IntVec load_bytes(const uint8_t* source) const {
+    return hn::PromoteTo(ints, load_some_bytes(lane_bytes, source, count_));
+  }
+  /// The low byte of each lane.
+  HWY_INLINE void store_bytes(IntVec v, uint8_t* target) const {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+    _mm_mask_storeu_epi8(target, mask_.raw, low_bytes(v).raw);
+#else
+    if (HWY_LIKELY(count_ >= lanes)) {
+      hn::StoreU(low_bytes(v), lane_bytes, target);
+    } else {
+      uint8_t all[lanes];
+      hn::StoreU(low_bytes(v), lane_bytes, all);
+      for (int64_t i = 0; i < lanes - 1; ++i) {
+        if (i < count_) target[i] = all[i];
+      }
+    }
+#endif
+  }
+
   HWY_INLINE Vec keep(Vec v, Vec others) const { return hn::IfThenElse(mask_, v, others); }
 
  private:
@@ -105,6 +160,12 @@ class Part {
 struct Whole {
   static HWY_INLINE Vec load(const float* source) { return hn::LoadU(floats, source); }
   static HWY_INLINE void store(Vec v, float* target) { hn::StoreU(v, floats, target); }
+  static HWY_INLINE IntVec load_bytes(const uint8_t* source) {
+    return hn::PromoteTo(ints, hn::LoadU(lane_bytes, source));
+  }
+  static HWY_INLINE void store_bytes(IntVec v, uint8_t* target) {
+    hn::StoreU(low_bytes(v), lane_bytes, target);
+  }
   static HWY_INLINE Vec keep(Vec v, Vec /*others*/) { return v; }
 };
 
@@ -131,6 +192,29 @@ HWY_INLINE void accumulate(Vec& sum, Vec a, Vec b) {
   asm("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
 #else
   sum = hn::MulAdd(a, b, sum);
+#endif
+}
+
+/// Adds the products of the units in each lane to its sum: two int16 by two int16 or, with
+/// AVX-512 alone, four uint8 of `a` by four int8 of `b`. With AVX-512 it needs VNNI.
+template <int unit_bytes>
+HWY_INLINE void accumulate_dots(IntVec& sum, IntVec a, IntVec b) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  if constexpr (unit_bytes == 1) {
+    asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  } else {
+    asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  }
+#elif HWY_ARCH_X86 && HWY_TARGET == HWY_AVX2
+  __m256i products;
+  asm("vpmaddwd %3, %2, %1\n vpaddd %1, %0, %0"
+      : "+x"(sum.raw), "=&x"(products)
+      : "x"(a.raw), "x"(b.raw));
+#elif HWY_ARCH_X86
+  sum += IntVec{_mm_madd_epi16(a.raw, b.raw)};
+#else
+  const auto low = [](IntVec x) { return hn::ShiftRight<16>(hn::ShiftLeft<16>(x)); };
+  sum += low(a) * low(b) + hn::ShiftRight<16>(a) * hn::ShiftRight<16>(b);
 #endif
 }
 

@@ -41,13 +41,7 @@ void add_convolution(Builder& builder, const Group& group) {
   const prim::Conv conv =
       head.as<prim::Conv>() != nullptr ? *head.as<prim::Conv>() : prim::Conv{{}, 1};
 
-  const bool is_pointwise =
-      std::ranges::count(conv.window, WindowAxis{}) == std::ssize(conv.window);
-  const int64_t pixels = output.product() / output.back();
-  // With no window, the images are one long column of pixels.
-  const Geometry geometry =
-      is_pointwise ? Geometry({1, pixels, input.back()}, {1, pixels, output.back()}, {{}}, false)
-                   : Geometry(input, output, conv.window, false);
+  const Geometry geometry = Geometry::of_product(input, output, conv.window);
   if (keeps_groups_in_vectors(geometry, conv.groups)) {
     add_window_convolution(builder, group);
     return;

@@ -51,6 +51,13 @@ Geometry::Geometry(const Shape& input, const Shape& output, Window window, bool 
   across = window[1];
 }
 
+Geometry Geometry::of_product(const Shape& input, const Shape& output, const Window& window) {
+  if (std::ranges::count(window, WindowAxis{}) < std::ssize(window))
+    return {input, output, window, false};
+  const int64_t pixels = output.product() / output.back();
+  return {{1, pixels, input.back()}, {1, pixels, output.back()}, {{}}, false};
+}
+
 Range Geometry::rows_read(Range lines) const {
   const auto row = [&](int64_t line, int64_t offset) {
     const int64_t y = line % out_height * down.stride - down.pad_low + offset;

@@ -29,6 +29,9 @@ struct Geometry {
   /// otherwise the height.
   Geometry(const Shape& input, const Shape& output, Window window, bool is_wide);
 
+  /// For a product of windows. With no window, the images are one long column of pixels.
+  static Geometry of_product(const Shape& input, const Shape& output, const Window& window);
+
   int64_t batch;
   int64_t height, width, channels;
   int64_t out_height, out_width, filters;
@@ -53,10 +56,12 @@ struct Geometry {
     }
   }
 
-  Image<const float> input_image(const float* data, int64_t stride, int64_t image) const {
+  template <class T>
+  Image<const T> input_image(const T* data, int64_t stride, int64_t image) const {
     return {data + image * height * width * stride, height, width, channels, stride};
   }
-  Image<float> output_image(float* data, int64_t stride, int64_t image) const {
+  template <class T>
+  Image<T> output_image(T* data, int64_t stride, int64_t image) const {
     return {data + image * out_height * out_width * stride, out_height, out_width, filters, stride};
   }
 };

@@ -1,0 +1,170 @@
+#include "backends/cpu/kernels/integer_epilogue.h"
+
+#include <utility>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/kernels/integer_epilogue.cc"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/kernels/integers-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::cpu::HWY_NAMESPACE {
+namespace {
+
+/// Reads bytes as `rounder` plus their steps from the zero point.
+class StepReader {
+ public:
+  HWY_INLINE explicit StepReader(const ops::Levels& levels)
+      : flip_(hn::Set(ints, levels.dtype == DType::i8 ? 128 : 0)),
+        offset_(hn::Set(ints, std::bit_cast<int32_t>(rounder) - levels.zero) - flip_) {}
+
+  HWY_INLINE Vec operator()(IntVec bytes) const {
+    return as_floats(hn::Xor(bytes, flip_) + offset_);
+  }
+
+ private:
+  IntVec flip_, offset_;
+};
+
+class ByteAdder {
+ public:
+  HWY_INLINE explicit ByteAdder(const ByteSum& sum)
+      : read_b_(sum.b),
+        rescaler_(sum.result),
+        a_weight_(splat(sum.a_weight)),
+        b_weight_(splat(sum.b_weight)),
+        scale_(splat(sum.scale)) {}
+
+  /// `a` is as `StepReader` gives it.
+  HWY_INLINE IntVec operator()(Vec a, IntVec b) const {
+    const Vec sum =
+        hn::MulAdd(a - splat(rounder), a_weight_, (read_b_(b) - splat(rounder)) * b_weight_);
+    return rescaler_.levels(has_fused_multiply_add
+                                ? rescaler_.in_floats(sum, scale_)
+                                : rescaler_.in_doubles(hn::ConvertTo(ints, sum), scale_));
+  }
+
+ private:
+  StepReader read_b_;
+  Rescaler rescaler_;
+  Vec a_weight_, b_weight_, scale_;
+};
+
+template <bool in_floats, bool adds>
+void finish_bytes(const IntegerEpilogue& epilogue, Pixels<const int32_t> sums, int64_t pixels,
+                  int64_t channels, Pixels<std::byte> output) {
+  const Rescaler rescaler(epilogue.levels);
+  const ByteAdder adder(epilogue.sum.value_or(ByteSum{}));
+  const float* scales = epilogue.scales;
+  Pixels<const uint8_t> addend{epilogue.addend, epilogue.addend_stride};
+  for (; pixels > 0; --pixels, sums.data += sums.stride, output.data += output.stride) {
+    for_each_vector(channels, [&](int64_t at, auto part) HWY_ATTR {
+      const IntVec sum = load_ints(sums.data + at, part);
+      const Vec scale = part.load(scales + at);
+      const Vec steps = in_floats ? rescaler.in_floats(hn::ConvertTo(floats, sum), scale)
+                                  : rescaler.in_doubles(sum, scale);
+      part.store_bytes(adds ? adder(steps, part.load_bytes(addend.data + at))
+                            : rescaler.levels(steps),
+                       reinterpret_cast<uint8_t*>(output.data) + at);
+    });
+    if constexpr (adds) addend.data += addend.stride;
+  }
+}
+
+void finish_floats(const IntegerEpilogue& epilogue, Pixels<const int32_t> sums, int64_t pixels,
+                   int64_t channels, Pixels<float> output) {
+  const Epilogue rest = epilogue.of_floats;
+  const float* scales = epilogue.scales;
+  for (int64_t pixel = 0; pixel < pixels; ++pixel, sums.data += sums.stride) {
+    for_each_vector(channels, [&](int64_t at, auto part) HWY_ATTR {
+      Vec y = hn::ConvertTo(floats, load_ints(sums.data + at, part)) * part.load(scales + at);
+      if (rest.bias != nullptr) y += part.load(rest.bias + at);
+      if (rest.residual != nullptr)
+        y += part.load(rest.residual + pixel * rest.residual_stride + at);
+      part.store(at_most(at_least(y, splat(rest.low)), splat(rest.high)),
+                 output.data + pixel * output.stride + at);
+    });
+  }
+  if (rest.has_activation()) cpu::activate(rest, output.data, pixels, output.stride, channels);
+}
+
+void finish_sums(const IntegerEpilogue& epilogue, Pixels<const int32_t> sums, int64_t pixels,
+                 int64_t channels, Pixels<std::byte> output) {
+  if (epilogue.dtype == DType::i32) {
+    for (int64_t i = 0; i < pixels; ++i)
+      std::memcpy(output.data + i * output.stride, sums.data + i * sums.stride, channels * 4);
+  } else if (epilogue.dtype == DType::f32) {
+    finish_floats(epilogue, sums, pixels, channels,
+                  {reinterpret_cast<float*>(output.data), output.stride / size_of(DType::f32)});
+  } else if (rescales_in_floats(epilogue.scales, channels)) {
+    (epilogue.sum ? finish_bytes<true, true> : finish_bytes<true, false>)(epilogue, sums, pixels,
+                                                                          channels, output);
+  } else {
+    (epilogue.sum ? finish_bytes<false, true> : finish_bytes<false, false>)(epilogue, sums, pixels,
+                                                                            channels, output);
+  }
+}
+
+void add_bytes(const ByteSum& sum, Pixels<const uint8_t> a, Pixels<const uint8_t> b, int64_t pixels,
+               int64_t channels, Pixels<uint8_t> output) {
+  if (a.stride == channels && b.stride == channels && output.stride == channels)
+    channels *= std::exchange(pixels, 1);
+  const StepReader read_a(sum.a);
+  const ByteAdder adder(sum);
+  for (; pixels > 0; --pixels, a.data += a.stride, b.data += b.stride, output.data += output.stride) {
+    for_each_vector(channels, [&](int64_t at, auto part) HWY_ATTR {
+      part.store_bytes(adder(read_a(part.load_bytes(a.data + at)), part.load_bytes(b.data + at)),
+                       output.data + at);
+    });
+  }
+}
+
+template <class Unit>
+void to_units_of(const uint8_t* bytes, int64_t count, uint8_t flip, Unit* units) {
+  const hn::ScalableTag<Unit> wide;
+  const hn::Rebind<uint8_t, decltype(wide)> narrow;
+  constexpr int64_t step = hn::MaxLanes(wide);
+  int64_t at = 0;
+  for (; at + step <= count; at += step) {
+    const auto x = hn::Xor(hn::LoadU(narrow, bytes + at), hn::Set(narrow, flip));
+    if constexpr (sizeof(Unit) == 1) {
+      hn::StoreU(x, wide, units + at);
+    } else {
+      hn::StoreU(hn::PromoteTo(wide, x), wide, units + at);
+    }
+  }
+  for (; at < count; ++at) units[at] = bytes[at] ^ flip;
+}
+
+void to_units(const uint8_t* bytes, int64_t count, bool is_signed, int64_t unit_bytes,
+              std::byte* units) {
+  const uint8_t flip = is_signed ? 128 : 0;
+  unit_bytes == 1 ? to_units_of(bytes, count, flip, reinterpret_cast<uint8_t*>(units))
+                  : to_units_of(bytes, count, flip, reinterpret_cast<int16_t*>(units));
+}
+
+}  // namespace
+}  // namespace foveal::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace foveal::cpu {
+
+void finish_sums(const IntegerEpilogue& epilogue, Pixels<const int32_t> sums, int64_t pixels,
+                 int64_t channels, Pixels<std::byte> output) {
+  FOVEAL_DISPATCH(finish_sums)(epilogue, sums, pixels, channels, output);
+}
+
+void add_bytes(const ByteSum& sum, Pixels<const uint8_t> a, Pixels<const uint8_t> b, int64_t pixels,
+               int64_t channels, Pixels<uint8_t> output) {
+  FOVEAL_DISPATCH(add_bytes)(sum, a, b, pixels, channels, output);
+}
+
+void to_units(const uint8_t* bytes, int64_t count, bool is_signed, int64_t unit_bytes,
+              std::byte* units) {
+  FOVEAL_DISPATCH(to_units)(bytes, count, is_signed, unit_bytes, units);
+}
+
+}  // namespace foveal::cpu
+#endif

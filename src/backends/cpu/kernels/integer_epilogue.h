@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+
+#include "backends/cpu/kernels/epilogue.h"
+#include "ops/fixed_point.h"
+
+namespace foveal::cpu {
+
+/// rescale((a - a_zero) * a_weight + (b - b_zero) * b_weight, scale), for bytes a and b. The weights
+/// are whole numbers up to 2^15, so the sum is exact in float32.
+struct ByteSum {
+  ops::Levels a;
+  ops::Levels b;
+  float a_weight;
+  float b_weight;
+  float scale;
+  ops::Levels result;
+};
+
+/// What becomes of a kernel's int32 sums before they leave the cache.
+struct IntegerEpilogue {
+  DType dtype = DType::i32;       ///< Of the result.
+  const int32_t* bias = nullptr;  ///< For each channel. Kernels start their sums from it.
+  const float* scales = nullptr;  ///< For each channel, unless the result is int32.
+
+  Epilogue of_floats;  ///< For a float32 result, after the scales.
+
+  ops::Levels levels{};        ///< For 8 bits.
+  std::optional<ByteSum> sum;  ///< Of those bytes and the addend.
+  const uint8_t* addend = nullptr;
+  int64_t addend_stride = 0;
+
+  /// For an output that starts at this pixel and channel.
+  IntegerEpilogue from(int64_t pixel, int64_t channel) const {
+    IntegerEpilogue moved = *this;
+    if (bias != nullptr) moved.bias += channel;
+    if (scales != nullptr) moved.scales += channel;
+    if (addend != nullptr) moved.addend += pixel * addend_stride + channel;
+    moved.of_floats = of_floats.from(pixel, channel);
+    return moved;
+  }
+};
+
+/// Rows of elements, `stride` elements apart.
+template <class T>
+struct Pixels {
+  T* data;
+  int64_t stride;
+};
+
+/// Applies all of the epilogue but its bias. The stride of `output` is in bytes.
+void finish_sums(const IntegerEpilogue& epilogue, Pixels<const int32_t> sums, int64_t pixels,
+                 int64_t channels, Pixels<std::byte> output);
+
+void add_bytes(const ByteSum& sum, Pixels<const uint8_t> a, Pixels<const uint8_t> b, int64_t pixels,
+               int64_t channels, Pixels<uint8_t> output);
+
+/// Makes bytes unsigned by adding 128 to them if `is_signed`, and widens them to `unit_bytes`.
+void to_units(const uint8_t* bytes, int64_t count, bool is_signed, int64_t unit_bytes,
+              std::byte* units);
+
+}  // namespace foveal::cpu
