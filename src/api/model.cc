@@ -16,8 +16,9 @@ void release(const foveal_model* model) {
 
 ModelOptions api::model_options(const foveal_load_options& options) {
   const std::string precision = text_or(options.precision, "f32");
-  if (precision != "f32") {
-    fail(ErrorCode::unsupported, "precision '{}' is not supported; expected 'f32'", precision);
+  if (precision != "f32" && precision != "fast") {
+    fail(ErrorCode::unsupported, "precision '{}' is not supported; expected 'f32' or 'fast'",
+         precision);
   }
   const std::string mode = text_or(options.mode, "latency");
   require(mode == "latency" || mode == "power", "mode: expected 'latency' or 'power', got '{}'",
@@ -26,7 +27,8 @@ ModelOptions api::model_options(const foveal_load_options& options) {
           .device = text_or(options.device, "cpu"),
           .cache_dir = text_or(options.cache_dir),
           .saves_power = mode == "power",
-          .priority = options.priority};
+          .priority = options.priority,
+          .precision = precision == "fast" ? Precision::fast : Precision::f32};
 }
 
 PortList::PortList(std::span<const Port> ports) {

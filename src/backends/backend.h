@@ -11,6 +11,11 @@
 
 namespace foveal {
 
+enum class Precision : uint8_t {
+  f32,
+  fast,  ///< Products may round their operands to 16 bits.
+};
+
 /// One step of a run, timed.
 struct StepTime {
   std::string kernel;

@@ -77,7 +77,7 @@ bool each_number(Value constant, const Predicate& predicate) {
 }
 
 /// The bytes nearest to `x`, which counts in their steps.
-Value rescaled(const Scaled& x, ops::Levels levels) {
+Value rescaled(Scaled x, ops::Levels levels) {
   const auto level = [all = levels](float steps) {
     return static_cast<int32_t>(
         std::clamp<double>(std::nearbyint(steps) + all.zero, all.low, all.high));
@@ -93,6 +93,11 @@ Value rescaled(const Scaled& x, ops::Levels levels) {
   }
   if (!each_number(x.scale, [](double scale) { return std::abs(scale) < 0x1p23; })) return {};
   Value sums = x.steps();
+  if (x.bias && is_byte(x.integers.dtype())) {
+    constexpr double finer = 0x1p14;
+    sums = sums * finer;
+    x.scale = x.scale / finer;
+  }
   if (x.bias) {
     // A bias joins the sums only if it fits, and rounding it moves no result noticeably.
     const Value bias = ops::round(x.bias / x.scale);
@@ -121,8 +126,8 @@ Value rescaled_parts(const Quantizing& quantizing) {
 
 class IntegerRewriter {
  public:
-  explicit IntegerRewriter(const Program& source)
-      : source_(source), copies_(source.size()), arguments_(source.size()) {}
+  IntegerRewriter(const Program& source, Averages averages)
+      : source_(source), averages_(averages), copies_(source.size()), arguments_(source.size()) {}
 
   Value rewrite(Program& target, Id id, std::span<const Value> operands) {
     const Instruction& instruction = source_[id];
@@ -135,7 +140,7 @@ class IntegerRewriter {
 
     const auto quantizing = Quantizing::match(rebuild(target, instruction, operands));
     if (!quantizing) return {};
-    const auto steps = as_scaled(quantizing->steps);
+    const auto steps = as_scaled(quantizing->steps, averages_);
     if (arguments_[id] && !(steps && is_byte(steps->integers.dtype()) && !steps->bias))
       return looked_up(target, id);
     return steps ? rescaled(*steps, quantizing->levels) : rescaled_parts(*quantizing);
@@ -179,15 +184,16 @@ class IntegerRewriter {
   }
 
   const Program& source_;
+  Averages averages_;
   std::vector<Value> copies_;
   std::vector<std::optional<Id>> arguments_;
 };
 
 }  // namespace
 
-Program to_integers(Program program) {
+Program to_integers(Program program, Averages averages) {
   if (!has_byte_weights(program)) return program;
-  IntegerRewriter rewriter(program);
+  IntegerRewriter rewriter(program, averages);
   return rewritten(program, [&](Program& target, Id id, std::span<const Value> operands) {
     return rewriter.rewrite(target, id, operands);
   });

@@ -18,9 +18,12 @@ constexpr int64_t most_summed_bytes = 1 << 23;
 
 class ScaledMatcher {
  public:
+  explicit ScaledMatcher(Averages averages) : averages_(averages) {}
+
   MaybeScaled match(Value value) {
     if (value.dtype() != DType::f32 || --budget_ < 0) return {};
-    if (const auto* pointwise = value->as<prim::Pointwise>()) return arithmetic(pointwise->fn, value);
+    if (const auto* pointwise = value->as<prim::Pointwise>())
+      return arithmetic(pointwise->fn, value);
     if (value->operands.empty() || value->as<prim::Bitcast>() != nullptr) return {};
     const bool moves = is_view(value.instruction()) || value->as<prim::Gather>() != nullptr;
     const auto* pool = value->as_composite<ops::Pool>();
@@ -37,6 +40,7 @@ class ScaledMatcher {
     const ScalarFn fn = pool != nullptr ? pool->fn : reduction->fn;
     if (fn == ScalarFn::max && *x->scale.literal() > 0) return moved(*x, value, {});
     if (fn != ScalarFn::add || x->integers.size() > most_summed_bytes) return {};
+    if (pool != nullptr && averages_ == Averages::in_floats) return {};
     return moved({x->steps(), x->scale}, value, {});
   }
 
@@ -77,9 +81,8 @@ class ScaledMatcher {
     const MaybeScaled x = match(value.operand(side));
     if (!x) return {};
     const Value other = value.operand(1 - side);
-    if ((commutes || fn == ScalarFn::sub) && x->is_uniform_bytes()) {
-      // A bare cast is a zero point or a factor, not a quantized tensor.
-      const MaybeScaled y = other->applies(ScalarFn::mul) ? match(other) : std::nullopt;
+    if ((commutes || fn == ScalarFn::sub) && x->is_uniform_bytes() && !other.is_constant()) {
+      const MaybeScaled y = match(other);
       if (y && y->is_uniform_bytes()) return of_two(fn, *x, *y);
     }
     if (!other.is_constant() || x->integers.shape() != value.shape()) return {};
@@ -142,6 +145,7 @@ class ScaledMatcher {
     });
   }
 
+  Averages averages_;
   int budget_ = 48;  // Of instructions to look at, so that long chains take no quadratic time.
 };
 
@@ -159,6 +163,8 @@ Value Scaled::steps() const {
   return zero && zero.literal() != 0.0 ? wide - cast(zero, DType::i32) : wide;
 }
 
-std::optional<Scaled> as_scaled(Value value) { return ScaledMatcher().match(value); }
+std::optional<Scaled> as_scaled(Value value, Averages averages) {
+  return ScaledMatcher(averages).match(value);
+}
 
 }  // namespace foveal

@@ -3,7 +3,7 @@
 #include <limits>
 #include <optional>
 
-#include "ir/program.h"
+#include "passes/integers.h"
 
 namespace foveal {
 
@@ -28,6 +28,6 @@ struct Scaled {
 
 /// Looks back from `value` through arithmetic, views and pools, and adds the integer versions of
 /// those to its program.
-std::optional<Scaled> as_scaled(Value value);
+std::optional<Scaled> as_scaled(Value value, Averages averages = Averages::in_floats);
 
 }  // namespace foveal

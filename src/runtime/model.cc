@@ -17,7 +17,8 @@ std::unique_ptr<Backend> make_backend(const Module& module, const ModelOptions& 
           "expected 1 to {} threads, got {}", limits::threads, options.threads);
   int threads = options.threads;
   if (threads == 0) threads = options.saves_power ? 1 : default_threads();
-  if (options.device == "cpu") return cpu::make_backend({threads, module.files, options.cache_dir});
+  if (options.device == "cpu")
+    return cpu::make_backend({threads, module.files, options.cache_dir, options.precision});
   if (options.device == "reference") return make_reference_backend();
   fail(ErrorCode::unsupported, "there is no device '{}'; expected 'cpu' or 'reference'",
        options.device);

@@ -23,6 +23,7 @@ struct ModelOptions {
   bool saves_power = false;
   /// Among runs that wait their turn, those with a higher one go first.
   int priority = 0;
+  Precision precision = Precision::f32;
 };
 
 /// A module that is ready to run, at any shapes and from many threads at once.

@@ -126,7 +126,8 @@ TEST(CpuIntegers, ConvolutionsAreExact) {
       [](Trial& trial) -> std::vector<Value> {
         const int64_t groups = trial.one_of({1, 1, 1, 2});
         const int64_t depth = trial.one_of({1, 3, 8, 18});
-        return {any_ending(trial, byte_convolution(trial, groups, depth, trial.one_of({4, 17, 32})))};
+        return {
+            any_ending(trial, byte_convolution(trial, groups, depth, trial.one_of({4, 17, 32})))};
       },
       0);
   EXPECT_NE(kernels.find("int8 convolution"), std::string::npos);

@@ -66,7 +66,7 @@ Value Trial::weights(const Shape& shape) {
 
 std::vector<Tensor> Trial::run(const std::vector<Value>& outputs, int threads) {
   program_.set_outputs(outputs);
-  const auto backend = cpu::make_backend({threads});
+  const auto backend = cpu::make_backend({.threads = threads, .precision = precision_});
   const auto plan = backend->compile(extract(program_, program_.inputs(), program_.outputs()));
   plan->prepare();
 

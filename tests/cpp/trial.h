@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "backends/backend.h"
 #include "ir/primitives.h"
 
 namespace foveal {
@@ -26,6 +27,8 @@ class Trial {
   /// Scaled so that a product by them keeps its input's size.
   Value weights(const Shape& shape);
 
+  void set_precision(Precision precision) { precision_ = precision; }
+
   /// Runs `outputs` on the CPU back end, and notes its kernels.
   std::vector<Tensor> run(const std::vector<Value>& outputs, int threads);
   /// Expects every element to be within `tolerance` of the plain evaluator's, relative to its own
@@ -39,6 +42,7 @@ class Trial {
   Program program_;
   std::vector<Tensor> inputs_;
   std::string kernels_;
+  Precision precision_ = Precision::f32;
 };
 
 /// Checks `count` trials, on 1 to 3 threads in turn. Gives all the kernels that ran.

@@ -239,7 +239,7 @@ def test_lists_devices(command):
         ("run colours.onnx x.npy", 1, "input 'x': expected float32[1, 3, h, w], got float32[2, 2]"),
         ("run colours.onnx absent.png", 1, "absent.png"),
         ("run scale.onnx green.png k=1", 1, "not an image"),
-        ("run colours.onnx green.png --precision fast", 1, "not supported"),
+        ("run colours.onnx green.png --precision f8", 1, "not supported"),
         ("run colours.onnx green.png --output-dir x.npy", 1, "x.npy"),
         ("run scale.onnx x.npy k=1 --check-finite", 1, "(Log) produced infinity at [1, 0]"),
     ],

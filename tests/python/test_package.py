@@ -55,7 +55,7 @@ def test_bytes_find_external_data_only_in_the_folder_given(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "error", "words"),
     [
-        ({"precision": "fast"}, foveal.UnsupportedError, "precision 'fast' is not supported"),
+        ({"precision": "f8"}, foveal.UnsupportedError, "precision 'f8' is not supported"),
         ({"device": "npu"}, foveal.UnsupportedError, "no device 'npu'"),
         ({"threads": -1}, foveal.InvalidArgumentError, "threads, got -1"),
         ({"source": "absent.onnx"}, foveal.FileError, "absent.onnx"),

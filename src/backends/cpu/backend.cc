@@ -9,14 +9,17 @@ class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(BackendOptions options)
       : threads_(options.threads),
+        precision_(options.precision),
         weights_(std::move(options.files), threads_, options.cache_dir) {}
 
   std::unique_ptr<Plan> compile(Program program) override {
-    return std::make_unique<CpuPlan>(std::move(program), PlanOptions{threads_, &weights_});
+    return std::make_unique<CpuPlan>(std::move(program),
+                                     PlanOptions{threads_, &weights_, precision_});
   }
 
  private:
   int threads_;
+  Precision precision_;
   WeightStore weights_;
 };
 

@@ -10,6 +10,7 @@ struct BackendOptions {
   /// The files that the model's constants lie in.
   std::vector<std::shared_ptr<const MappedFile>> files;
   std::string cache_dir;
+  Precision precision = Precision::f32;
 };
 
 std::unique_ptr<Backend> make_backend(BackendOptions options);

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/constants.h"
 #include "backends/cpu/steps/movement.h"
+#include "backends/cpu/walk.h"
 #include "ops/composites.h"
 #include "passes/rewriter.h"
 
@@ -144,6 +145,13 @@ Place Builder::table(Id id) {
 }
 
 Place Builder::per_channel(Id id, int64_t channels) {
+  if (const auto* literal = program_[id].as<prim::Constant>();
+      literal != nullptr && literal->tensor.size() < channels) {
+    const Tensor repeated(Type{literal->tensor.dtype(), {channels}});
+    StridedCopy({{channels}, {0}}, Layout::dense({channels}), size_of(repeated.dtype()))
+        .run(literal->tensor.data(), repeated.data());
+    return literal_place(repeated);
+  }
   const Place place = dense(id);
   if (place.shape().product() == channels)
     return place.with({{channels}, {1}, place.layout.offset});

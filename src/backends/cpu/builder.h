@@ -16,6 +16,7 @@ struct PlanOptions {
   int threads = 1;
   /// Without one, constants are computed in every run like anything else.
   WeightStore* weights = nullptr;
+  Precision precision = Precision::f32;
 };
 
 /// Gives each value of a program its place while steps are chosen for it. Views take no step, and

@@ -27,7 +27,8 @@ bool has_byte_zero(const Program& program, const Centred& centred) {
     return *number >= lowest_value(dtype) && *number <= highest_value(dtype);
   Id id = *centred.zero;
   while (program[id].as<prim::Reshape>() != nullptr) id = program[id].operands[0];
-  return program[id].applies(ScalarFn::cast) && program[program[id].operands[0]].type.dtype == dtype;
+  return program[id].applies(ScalarFn::cast) &&
+         program[program[id].operands[0]].type.dtype == dtype;
 }
 
 struct ProductOperands {
@@ -119,18 +120,22 @@ Value byte_product(Value product, const ProductOperands& operands) {
 
 }  // namespace
 
-Fingerprint ByteProduct::settings() const { return fingerprint_of(conv.window, conv.groups, weight_zeros); }
+Fingerprint ByteProduct::settings() const {
+  return fingerprint_of(conv.window, conv.groups, weight_zeros);
+}
 
 std::vector<Value> ByteProduct::decompose(std::span<const Value> operands) const {
   const Value x = cast(operands[0], DType::i32) - operands[2];
   const Tensor zeros = Tensor::of({std::ssize(weight_zeros)}, weight_zeros).converted(DType::i32);
   const Value weights = cast(operands[1], DType::i32) - x.program().constant(zeros);
-  return {conv.window.empty() ? dot(x, weights) : foveal::conv(x, weights, conv.window, conv.groups)};
+  return {conv.window.empty() ? dot(x, weights)
+                              : foveal::conv(x, weights, conv.window, conv.groups)};
 }
 
 Fingerprint ByteAddition::settings() const {
   const auto of = [](const ops::Levels& levels) { return ops::Rescale(levels).settings(); };
-  return fingerprint_of(of(sum.a), of(sum.b), of(sum.result), sum.a_weight, sum.b_weight, sum.scale);
+  return fingerprint_of(of(sum.a), of(sum.b), of(sum.result), sum.a_weight, sum.b_weight,
+                        sum.scale);
 }
 
 std::vector<Value> ByteAddition::decompose(std::span<const Value> operands) const {

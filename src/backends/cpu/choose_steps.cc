@@ -1,12 +1,12 @@
 #include "backends/cpu/choose_steps.h"
 
 #include "backends/cpu/byte_operations.h"
-#include "backends/cpu/steps/on_bytes.h"
 #include "backends/cpu/steps/along_axis.h"
 #include "backends/cpu/steps/batched.h"
 #include "backends/cpu/steps/convolution.h"
 #include "backends/cpu/steps/fft.h"
 #include "backends/cpu/steps/movement.h"
+#include "backends/cpu/steps/on_bytes.h"
 #include "backends/cpu/steps/pointwise.h"
 #include "backends/cpu/steps/preprocess.h"
 #include "backends/cpu/steps/reduce.h"

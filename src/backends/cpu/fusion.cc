@@ -95,7 +95,8 @@ class Fuser {
     }
     if (program_[group.root()].type.dtype != DType::f32) return group;
 
-    if (instruction.as<prim::Conv>() != nullptr || instruction.as<prim::Dot>() != nullptr || group.scales) {
+    if (instruction.as<prim::Conv>() != nullptr || instruction.as<prim::Dot>() != nullptr ||
+        group.scales) {
       group.bias = absorb(group, Fn::add, per_channel);
       group.residual =
           absorb(group, Fn::add, [&](Id id) { return program_[id].type.shape == shape; });

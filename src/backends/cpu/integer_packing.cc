@@ -44,7 +44,6 @@ int32_t sum_of_weights(std::span<const int16_t> weights) {
   return static_cast<int32_t>(std::accumulate(weights.begin(), weights.end(), uint32_t{0}));
 }
 
-
 void write_units(std::span<const int16_t> weights, int64_t unit_bytes, void* units) {
   if (unit_bytes == 1) {
     std::ranges::copy(weights, static_cast<int8_t*>(units));
@@ -87,7 +86,8 @@ Packing integer_matrix_packing(const IntegerFormat& format, int64_t groups, int6
       }
     }
   };
-  return {fingerprint_of("integers", format.words, format.unit_bytes, format.lanes, groups, runs, bytes.zeros),
+  return {fingerprint_of("integers", format.words, format.unit_bytes, format.lanes, groups, runs,
+                         bytes.zeros),
           groups * format.size(), format.words * format.panel_columns(), fill};
 }
 
@@ -111,8 +111,8 @@ Packing depthwise_packing(const DepthwiseFormat& format, const WeightBytes& byte
       }
     }
   };
-  return {fingerprint_of("depthwise integers", format.unit_bytes, format.lanes, bytes.zeros), format.size(), 0,
-          fill};
+  return {fingerprint_of("depthwise integers", format.unit_bytes, format.lanes, bytes.zeros),
+          format.size(), 0, fill};
 }
 
 }  // namespace foveal::cpu

@@ -12,6 +12,7 @@
 #include "ops/normalization.h"
 #include "ops/preprocess.h"
 #include "ops/signal.h"
+#include "passes/centred.h"
 #include "passes/patterns.h"
 #include "passes/rewriter.h"
 

@@ -78,9 +78,28 @@ void finish(const MatrixFormat& format, float* matrix) {
   fold_last_panel(format, matrix);
 }
 
+MatrixFormat widened(MatrixFormat format) {
+  format.is_narrow = false;
+  return format;
+}
+
+/// The matrices of `wide`, made in the scratch memory, in a narrow format.
+Packing narrowed(const Packing& wide, const MatrixFormat& format) {
+  const int64_t wide_size = widened(format).size();
+  const int64_t matrices = wide.floats / wide_size;
+  const auto fill = [=](const WeightView& weights, float* packed, float* scratch) {
+    wide.fill(weights, scratch, scratch + wide.floats);
+    for (int64_t i = 0; i < matrices; ++i)
+      narrow(format, scratch + i * wide_size, packed + i * format.size());
+  };
+  return {fingerprint_of("narrow", wide.format), matrices * format.size(),
+          wide.floats + wide.scratch_floats, fill};
+}
+
 }  // namespace
 
 Packing matrix_packing(const MatrixFormat& format, int64_t groups) {
+  if (format.is_narrow) return narrowed(matrix_packing(widened(format), groups), format);
   const auto fill = [=](const WeightView& weights, float* packed, float* scratch) {
     for (int64_t group = 0; group < groups; ++group, packed += format.size()) {
       for (int64_t panel = 0; panel < format.panels(); ++panel) {
@@ -99,6 +118,7 @@ Packing matrix_packing(const MatrixFormat& format, int64_t groups) {
 }
 
 Packing winograd_packing(const MatrixFormat& format, WinogradShape shape) {
+  if (format.is_narrow) return narrowed(winograd_packing(widened(format), shape), format);
   const int points = shape.points();
   const int64_t panel_floats = shape.taps() * format.depth * format.panel_columns();
   const auto fill = [=](const WeightView& weights, float* packed, float* scratch) {

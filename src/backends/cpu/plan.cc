@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "passes/integers.h"
 #include "backends/cpu/choose_steps.h"
 #include "backends/cpu/legalize.h"
 #include "backends/cpu/steps/pointwise.h"
+#include "passes/integers.h"
 #include "passes/simplify.h"
 #include "passes/sink_transposes.h"
 
@@ -41,7 +41,7 @@ std::vector<std::pair<int, int>> find_overwrites(const Steps& steps) {
 }  // namespace
 
 CpuPlan::CpuPlan(Program program, const PlanOptions& options) : weights_(options.weights) {
-  program = to_integers(sink_transposes(program));
+  program = to_integers(sink_transposes(program), Averages::in_floats);
   program = simplify(program);
   program_ = std::make_unique<Program>(legalize(std::move(program)));
   Builder builder(*program_, options);

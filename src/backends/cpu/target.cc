@@ -63,7 +63,7 @@ Target detect() {
           .l2_bytes =
               std::clamp<int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), least_l2_bytes, most_l2_bytes),
           .has_spare_adders = set == InstructionSet::avx512 && is_amd(),
-.has_byte_dots = set == InstructionSet::avx512 && has_vnni()};
+          .has_byte_dots = set == InstructionSet::avx512 && has_vnni()};
 }
 
 }  // namespace

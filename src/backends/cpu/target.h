@@ -17,6 +17,8 @@ struct Target {
   /// AVX-512 with VNNI. Without it, kernels for integers use AVX2 at most.
   bool has_byte_dots;
 
+  /// Whether int16 products run at twice the rate of float32 ones.
+  bool has_quick_halves() const { return instruction_set == InstructionSet::avx2 || has_byte_dots; }
   int64_t dot_lanes() const { return lanes == 16 && !has_byte_dots ? 8 : lanes; }
 };
 

@@ -110,7 +110,7 @@ TEST(Model, RunsFromManyThreadsAtOnce) {
 
 TEST(Load, RefusesWhatItCannotHonour) {
   const TinyModel model = dense_layer();
-  EXPECT_TRUE(fails(FOVEAL_UNSUPPORTED, "'fast'", [&] { model.load({.precision = "fast"}); }));
+  EXPECT_TRUE(fails(FOVEAL_UNSUPPORTED, "'f8'", [&] { model.load({.precision = "f8"}); }));
   EXPECT_TRUE(fails(FOVEAL_UNSUPPORTED, "'npu'", [&] { model.load({.device = "npu"}); }));
   EXPECT_TRUE(fails(FOVEAL_INVALID_ARGUMENT, "-1", [&] { model.load({.threads = -1}); }));
   EXPECT_TRUE(fails(FOVEAL_IO_ERROR, "absent.onnx", [] { Model::load("absent.onnx"); }));

@@ -8,6 +8,15 @@
 
 namespace foveal::cpu {
 
+/// Rows of elements, `stride` elements apart.
+template <class T>
+struct Pixels {
+  T* data;
+  int64_t stride;
+
+  T* row(int64_t index) const { return data + index * stride; }
+};
+
 /// What a kernel does to its sums before they leave the cache, in this order. Null parts are left
 /// out. `bias` and `slopes` have an element for each channel.
 struct Epilogue {

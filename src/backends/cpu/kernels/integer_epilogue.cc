@@ -64,9 +64,9 @@ void finish_bytes(const IntegerEpilogue& epilogue, Pixels<const int32_t> sums, i
       const Vec scale = part.load(scales + at);
       const Vec steps = in_floats ? rescaler.in_floats(hn::ConvertTo(floats, sum), scale)
                                   : rescaler.in_doubles(sum, scale);
-      part.store_bytes(adds ? adder(steps, part.load_bytes(addend.data + at))
-                            : rescaler.levels(steps),
-                       reinterpret_cast<uint8_t*>(output.data) + at);
+      part.store_bytes(
+          adds ? adder(steps, part.load_bytes(addend.data + at)) : rescaler.levels(steps),
+          reinterpret_cast<uint8_t*>(output.data) + at);
     });
     if constexpr (adds) addend.data += addend.stride;
   }
@@ -112,7 +112,8 @@ void add_bytes(const ByteSum& sum, Pixels<const uint8_t> a, Pixels<const uint8_t
     channels *= std::exchange(pixels, 1);
   const StepReader read_a(sum.a);
   const ByteAdder adder(sum);
-  for (; pixels > 0; --pixels, a.data += a.stride, b.data += b.stride, output.data += output.stride) {
+  for (; pixels > 0;
+       --pixels, a.data += a.stride, b.data += b.stride, output.data += output.stride) {
     for_each_vector(channels, [&](int64_t at, auto part) HWY_ATTR {
       part.store_bytes(adder(read_a(part.load_bytes(a.data + at)), part.load_bytes(b.data + at)),
                        output.data + at);

@@ -7,8 +7,8 @@
 
 namespace foveal::cpu {
 
-/// rescale((a - a_zero) * a_weight + (b - b_zero) * b_weight, scale), for bytes a and b. The weights
-/// are whole numbers up to 2^15, so the sum is exact in float32.
+/// rescale((a - a_zero) * a_weight + (b - b_zero) * b_weight, scale), for bytes a and b. The
+/// weights are whole numbers up to 2^15, so the sum is exact in float32.
 struct ByteSum {
   ops::Levels a;
   ops::Levels b;
@@ -40,13 +40,6 @@ struct IntegerEpilogue {
     moved.of_floats = of_floats.from(pixel, channel);
     return moved;
   }
-};
-
-/// Rows of elements, `stride` elements apart.
-template <class T>
-struct Pixels {
-  T* data;
-  int64_t stride;
 };
 
 /// Applies all of the epilogue but its bias. The stride of `output` is in bytes.

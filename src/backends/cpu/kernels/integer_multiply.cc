@@ -49,7 +49,8 @@ HWY_INLINE void write_tile(const IntegerPanel& panel, const IntVec (&sums)[heigh
   Vec scales[width];
   FOVEAL_UNROLL
   for (int j = 0; j < width; ++j)
-    scales[j] = j + 1 < width ? load(panel.scales + j * lanes) : last.load(panel.scales + j * lanes);
+    scales[j] =
+        j + 1 < width ? load(panel.scales + j * lanes) : last.load(panel.scales + j * lanes);
   FOVEAL_UNROLL
   for (int i = 0; i < height; ++i, output += stride) {
     FOVEAL_UNROLL
@@ -128,8 +129,7 @@ void multiply_panel(const IntegerProduct& product, int64_t index, int64_t first_
   panel.prefetch = reinterpret_cast<uintptr_t>(panel.weights + widest * lanes * format.words);
   panel.prefetch_step = std::min<uint32_t>(6 * widest * lanes * 4 / rows.size() + 1, 64);
   for (int64_t at = 0; at < panel.columns; at += lanes) {
-    IntVec start =
-        hn::LoadU(ints, product.right + column + at) * hn::Set(ints, -product.left_zero);
+    IntVec start = hn::LoadU(ints, product.right + column + at) * hn::Set(ints, -product.left_zero);
     if (epilogue.bias != nullptr)
       start += load_ints(epilogue.bias + column + at, Part(panel.columns - at));
     hn::Store(start, ints, panel.starts + at);
@@ -161,7 +161,8 @@ void multiply_panel(const IntegerProduct& product, int64_t index, int64_t first_
 void multiply_integers(const IntegerProduct& product) {
   const RowsOf<std::byte>& left = product.left;
   const int64_t unit_bytes = product.format.unit_bytes;
-  const int64_t step = round_up(ceil_div(left.count, ceil_div(left.count, most_rows)), batch_rows / 2);
+  const int64_t step =
+      round_up(ceil_div(left.count, ceil_div(left.count, most_rows)), batch_rows / 2);
   std::array<const std::byte*, most_rows> rows;
   int64_t line_start = 0;
   int64_t in_line = 0;
@@ -191,7 +192,8 @@ void multiply_integers(const IntegerProduct& product) {
 }
 
 double multiply_cycles(const IntegerFormat& format, int64_t rows) {
-  const auto vectors = static_cast<double>(format.padded_columns()) / static_cast<double>(format.lanes);
+  const auto vectors =
+      static_cast<double>(format.padded_columns()) / static_cast<double>(format.lanes);
   return static_cast<double>(std::max<int64_t>(rows, 2)) * vectors *
              (static_cast<double>(format.words) * 0.5 + 2) +
          100;

@@ -12,7 +12,8 @@ struct Strips {
     const int64_t columns = l1_words / (format.channels * format.row_groups());
     pixels = std::max<int64_t>((columns - across.span()) / across.stride + 1, 16);
     // Whole vectors are written and read past the last channel.
-    group_words = round_up(((pixels - 1) * across.stride + across.span()) * format.channels, 64) + 64;
+    group_words =
+        round_up(((pixels - 1) * across.stride + across.span()) * format.channels, 64) + 64;
     sums = group_words * format.row_groups();
     padding = sums + round_up(pixels * format.channels, 64) + 64;
     end = padding + group_words / 4;
@@ -81,12 +82,14 @@ HWY_INLINE void convolve_channels(const IntegerDepthwise& job, const Strip& stri
   const DepthwiseFormat& format = job.format;
   const int64_t groups = fixed_taps > 0 ? fixed_groups : format.row_groups();
   const int64_t taps = fixed_taps > 0 ? fixed_taps : format.columns;
-  const int32_t* weights = job.weights + ((format.channels + lanes - 1) & -lanes) + channel * groups * taps;
+  const int32_t* weights =
+      job.weights + ((format.channels + lanes - 1) & -lanes) + channel * groups * taps;
   IntVec start = hn::LoadU(ints, job.weights + channel) * hn::Set(ints, -job.zero);
   if (job.epilogue.bias != nullptr) start += load_ints(job.epilogue.bias + channel, part);
   IntVec held[std::max(fixed_groups * fixed_taps, 1)];
   FOVEAL_UNROLL
-  for (int i = 0; i < fixed_groups * fixed_taps; ++i) held[i] = hn::LoadU(ints, weights + i * lanes);
+  for (int i = 0; i < fixed_groups * fixed_taps; ++i)
+    held[i] = hn::LoadU(ints, weights + i * lanes);
   const Rescaler rescaler(job.epilogue.levels);
   const Vec scales = writes_bytes ? part.load(job.epilogue.scales + channel) : zero();
 
@@ -126,8 +129,9 @@ template <int unit_bytes, int size>
 void convolve_strip(const IntegerDepthwise& job, const Strip& strip) {
   constexpr int groups = (size * unit_bytes + 3) / 4;
   for_each_vector(job.format.channels, [&](int64_t channel, auto part) HWY_ATTR {
-    strip.writes_bytes ? convolve_channels<unit_bytes, groups, size, true>(job, strip, channel, part)
-                       : convolve_channels<unit_bytes, groups, size, false>(job, strip, channel, part);
+    strip.writes_bytes
+        ? convolve_channels<unit_bytes, groups, size, true>(job, strip, channel, part)
+        : convolve_channels<unit_bytes, groups, size, false>(job, strip, channel, part);
   });
 }
 
@@ -141,7 +145,8 @@ HWY_INLINE void weave_strip(const IntegerDepthwise& job, int64_t y, Range column
   const int64_t channels = job.format.channels;
   const int64_t first = std::clamp<int64_t>(0, columns.begin, columns.end);
   const int64_t end = std::clamp(window.input.width, first, columns.end);
-  const IntVec blank = hn::Set(ints, job.zero) * hn::Set(ints, unit_bytes == 1 ? 0x01010101 : 0x10001);
+  const IntVec blank =
+      hn::Set(ints, job.zero) * hn::Set(ints, unit_bytes == 1 ? 0x01010101 : 0x10001);
   for (int64_t tap = 0; tap < down.size; tap += together, words += group_words) {
     const uint8_t* rows[together];
     for (int i = 0; i < together; ++i) {
@@ -183,9 +188,10 @@ void convolve_units(const IntegerDepthwise& job, int32_t* scratch) {
       const int64_t pixel = y * window.out_width + x;
       const Pixels<std::byte> output{window.output.data + pixel * window.output.stride,
                                      window.output.stride};
-      convolve(job, {scratch, strips.group_words, pixels, writes_bytes,
-                     writes_bytes ? output
-                                  : Pixels{reinterpret_cast<std::byte*>(sums), format.channels * 4}});
+      convolve(job,
+               {scratch, strips.group_words, pixels, writes_bytes,
+                writes_bytes ? output
+                             : Pixels{reinterpret_cast<std::byte*>(sums), format.channels * 4}});
       if (!writes_bytes) {
         cpu::finish_sums(job.epilogue.from(pixel, 0), {sums, format.channels}, pixels,
                          format.channels, output);
@@ -228,7 +234,8 @@ void max_pool_with(const ByteWindow& window, Tag tag) {
         auto most = hn::Set(tag, std::numeric_limits<T>::lowest());
         for (int64_t i = rows.begin; i < rows.end; i += down) {
           for (int64_t j = columns.begin; j < columns.end; j += across)
-            most = hn::Max(most, hn::LoadU(tag, reinterpret_cast<const T*>(input.pixel(i, j)) + channel));
+            most = hn::Max(most,
+                           hn::LoadU(tag, reinterpret_cast<const T*>(input.pixel(i, j)) + channel));
         }
         hn::StoreU(most, tag, reinterpret_cast<T*>(output) + channel);
       }

@@ -23,12 +23,6 @@ HWY_INLINE IntVec load_ints(const int32_t* source, const AnyPart& part) {
   return as_ints(part.load(reinterpret_cast<const float*>(source)));
 }
 
-HWY_INLINE IntVec splat_word(const std::byte* source) {
-  int32_t word = 0;
-  std::memcpy(&word, source, sizeof word);
-  return hn::Set(ints, word);
-}
-
 /// Adding this to a smaller float rounds it to a whole number, which the low bits then hold.
 inline constexpr float rounder = 0x1.8p23F;
 
@@ -36,8 +30,8 @@ inline constexpr float rounder = 0x1.8p23F;
 HWY_INLINE bool rescales_in_floats(const float* scales, int64_t count) {
   bool all = has_fused_multiply_add;
   for_each_vector(count, [&](int64_t at, auto part) HWY_ATTR {
-    all &= hn::AllTrue(floats, hn::Abs(part.keep(part.load(scales + at), splat(1))) >=
-                                   splat(0x1p-16F));
+    all &= hn::AllTrue(floats,
+                       hn::Abs(part.keep(part.load(scales + at), splat(1))) >= splat(0x1p-16F));
   });
   return all;
 }
@@ -61,10 +55,13 @@ class Rescaler {
     const hn::Half<Ints> half_ints;
     const auto big = hn::Set(doubles, 0x1.8p52);
     const auto rounded = [&](auto some_sums, auto some_scales) HWY_ATTR {
-      return hn::DemoteTo(half, hn::MulAdd(hn::PromoteTo(doubles, some_sums), hn::PromoteTo(doubles, some_scales), big) - big);
+      return hn::DemoteTo(half, hn::MulAdd(hn::PromoteTo(doubles, some_sums),
+                                           hn::PromoteTo(doubles, some_scales), big) -
+                                    big);
     };
-    const Vec steps = hn::Combine(floats, rounded(hn::UpperHalf(half_ints, sums), hn::UpperHalf(half, scales)),
-                                  rounded(hn::LowerHalf(half_ints, sums), hn::LowerHalf(half, scales)));
+    const Vec steps =
+        hn::Combine(floats, rounded(hn::UpperHalf(half_ints, sums), hn::UpperHalf(half, scales)),
+                    rounded(hn::LowerHalf(half_ints, sums), hn::LowerHalf(half, scales)));
     return clipped(steps + splat(rounder));
   }
   /// The result, in the low byte of each lane.

@@ -15,7 +15,7 @@ namespace {
 constexpr int64_t most_block_rows = 240;
 
 /// An odd number of cache lines, so that the rows of a tile fall in different cache sets.
-int64_t scaled_row_floats(const MatrixFormat& format) { return ((format.depth / 16 + 2) | 1) * 16; }
+int64_t row_floats(int64_t floats) { return ((floats / 16 + 2) | 1) * 16; }
 
 int64_t l2_floats() {
   static const int64_t floats = target().l2_bytes / size_of(DType::f32);
@@ -29,7 +29,7 @@ int64_t block_rows(const MatrixFormat& format) {
   constexpr int64_t l1_share = 4096;
   // While the right-hand side stays in L2, the rows may as well stay in L1.
   const int64_t room = stays_in_l2(format) ? l1_share : l2_floats() * 5 / 8;
-  return std::clamp<int64_t>(room / format.depth / 40 * 40, 40, most_block_rows);
+  return std::clamp<int64_t>(room / format.words() / 40 * 40, 40, most_block_rows);
 }
 
 }  // namespace
@@ -40,6 +40,7 @@ int64_t block_rows(const MatrixFormat& format) {
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/multiply.cc"
 #include <hwy/foreach_target.h>
 
+#include "backends/cpu/kernels/narrow_tiles-inl.h"
 #include "backends/cpu/kernels/scale_left-inl.h"
 #include "backends/cpu/kernels/tiles-inl.h"
 
@@ -55,6 +56,11 @@ using TileKernel = void (*)(const Panel&, const Tiles&);
 template <int... index>
 TileKernel tile_kernel(const MatrixFormat& format, int fold, int64_t height, int64_t width,
                        std::integer_sequence<int, index...> /*heights*/) {
+  if constexpr (lanes >= 8) {
+    static constexpr TileKernel narrow[][2] = {
+        {narrow_tiles<index + 1, 1>, narrow_tiles<index + 1, 2>}...};
+    if (format.is_narrow) return narrow[height - 1][width - 1];
+  }
   if constexpr (lanes == 16) {
     static constexpr TileKernel scaled[][2] = {
         {scaled_tiles<index + 1, 1>, scaled_tiles<index + 1, 2>}...};
@@ -114,7 +120,7 @@ void multiply_panel(const Product& product, const Block& block, const Division& 
     const int64_t rows = tiles.count * height;
     row += rows;
     tiles.output += rows * panel.output_stride;
-    tiles.prefetch += tiles.count * panel.prefetch_step * product.format.depth;
+    tiles.prefetch += tiles.count * panel.prefetch_step * product.format.words();
     if (tiles.residual != nullptr) tiles.residual += rows * panel.epilogue.residual_stride;
   }
 }
@@ -123,7 +129,7 @@ void multiply_block(const Product& product, const Block& block) {
   const MatrixFormat& format = product.format;
   const Division division(block.count, most_tile_rows);
   Panel panel{.run_offsets = format.is_balanced ? Rows::single_run : product.left.run_offsets,
-              .run_length = format.is_balanced ? format.depth : product.left.run_length,
+              .run_length = format.is_balanced ? format.words() : product.left.run_length,
               .output_stride = product.output_stride};
   // Between them, the tiles of a panel fetch the next one.
   panel.prefetch_step =
@@ -149,7 +155,7 @@ void multiply_block(const Product& product, const Block& block) {
         {.output = output,
          .residual = panel.epilogue.residual,
          .prefetch = reinterpret_cast<uintptr_t>(panel.weights +
-                                                 format.panel_width(index) * format.depth)});
+                                                 format.panel_width(index) * format.words())});
     if (panel.epilogue.has_activation())
       cpu::activate(panel.epilogue, output, block.count, panel.output_stride, panel.columns);
   }
@@ -244,8 +250,15 @@ void multiply_rows(const Product& product, float* scratch) {
         offset += left.line_stride - line_rows * stride;
       }
     }
-    if (format.is_balanced) {
-      block.stride = scaled_row_floats(format);
+    if (format.is_balanced) block.stride = row_floats(format.words());
+    if (format.is_narrow) {
+      const Pixels<float> staging{scratch, row_floats(format.depth)};
+      float* words = staging.row(staged_rows);
+      narrow_left(product, block.rows.data(), block.count, staging, {words, *block.stride},
+                  block.scales.data());
+      block.may_pair = false;
+      block.rows[0] = words;
+    } else if (format.is_balanced) {
       block.may_pair = scale_left(product, block.rows.data(), block.count, scratch, *block.stride,
                                   block.terms.data(), block.scales.data());
       block.rows[0] = scratch;
@@ -258,7 +271,7 @@ void multiply(const Product& product, float* scratch) {
   const Rows& left = product.left;
   const MatrixFormat& format = product.format;
   if (left.count <= 0 || product.panels.size() == 0) return;
-  if (left.count == 1 && left.run_offsets.size() == 1) {
+  if (left.count == 1 && left.run_offsets.size() == 1 && !format.is_narrow) {
     Product rest = product;
     if (format.fold(product.panels.end - 1) > 1) --rest.panels.end;
     if (rest.panels.size() > 0) multiply_row(rest, scratch);
@@ -281,9 +294,9 @@ void multiply(const Product& product, float* scratch) {
 }
 
 int64_t multiply_scratch_floats(const MatrixFormat& format, int64_t rows) {
-  return format.is_balanced
-             ? round_up(std::min(rows, block_rows(format)), 4) * scaled_row_floats(format)
-             : 0;
+  if (!format.is_balanced) return 0;
+  return round_up(std::min(rows, block_rows(format)), 4) * row_floats(format.words()) +
+         (format.is_narrow ? HWY_NAMESPACE::staged_rows * row_floats(format.depth) : 0);
 }
 
 double multiply_cycles(const MatrixFormat& format, int64_t rows) {
@@ -291,10 +304,12 @@ double multiply_cycles(const MatrixFormat& format, int64_t rows) {
   const double vectors =
       static_cast<double>(round_up(format.columns, format.lanes / format.last_fold)) /
       static_cast<double>(format.lanes);
-  if (rows == 1) return 1.5 * vectors * static_cast<double>(format.depth) + 100;
+  if (rows == 1) return 1.5 * vectors * static_cast<double>(format.words()) + 100;
   const auto busy_rows = static_cast<double>(std::max<int64_t>(rows, 4));
   const auto depth = static_cast<double>(format.depth);
-  const double per_row = format.is_balanced ? vectors * (depth * 0.375 + 3.5) + depth * 0.3 + 16
+  const double per_step = format.is_narrow ? 0.25 : 0.375;
+  const double per_row = format.is_balanced ? vectors * (depth * per_step + 3.5) +
+                                                  depth * (format.is_narrow ? 0.2 : 0.3) + 16
                                             : vectors * (depth * 0.5 + 2);
   return busy_rows * per_row + 100;
 }

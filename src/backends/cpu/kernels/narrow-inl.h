@@ -17,7 +17,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
 
-using IntVec = hn::Vec<Ints>;
 inline constexpr hn::Repartition<uint8_t, Floats> octets;
 inline constexpr hn::Repartition<int16_t, Floats> shorts;
 using ByteVec = hn::Vec<decltype(octets)>;

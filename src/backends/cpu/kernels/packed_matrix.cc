@@ -120,6 +120,41 @@ void balance(const MatrixFormat& format, float* matrix) {
   }
 }
 
+void narrow_columns(const MatrixFormat& format, const float* weights, int64_t width, float* scales,
+                    float* words) {
+  Vec squares = zero();
+  Vec largest = splat(negligible);
+  for (int64_t k = 0; k < format.depth; ++k) {
+    const Vec x = load(weights + k * width);
+    squares = hn::MulAdd(x, x, squares);
+    largest = hn::Max(largest, hn::Abs(x));
+  }
+  const Vec unit =
+      at_least(hn::Sqrt(squares) / splat(narrow_column_length), largest / splat(INT16_MAX));
+  store(load(scales) * unit, scales);
+  const Vec factor = splat(1) / unit;
+  const auto rounded = [&](int64_t k) HWY_ATTR {
+    return k < format.depth ? hn::NearestInt(load(weights + k * width) * factor) : hn::Zero(ints);
+  };
+  for (int64_t k = 0; k < format.depth; k += 2, words += width) {
+    const IntVec low = hn::And(rounded(k), hn::Set(ints, UINT16_MAX));
+    store(hn::BitCast(floats, hn::Or(low, hn::ShiftLeft<16>(rounded(k + 1)))), words);
+  }
+}
+
+void narrow(const MatrixFormat& format, const float* balanced, float* matrix) {
+  const MatrixFormat wide{format.depth, format.columns, true};
+  std::copy_n(balanced, format.panel(0), matrix);
+  for (int64_t panel = 0; panel < format.panels(); ++panel) {
+    const int64_t width = format.panel_width(panel);
+    float* scales = matrix + format.column_scales() + panel * format.panel_columns();
+    for (int64_t at = 0; at < width; at += lanes) {
+      narrow_columns(format, balanced + wide.panel(panel) + at, width, scales + at,
+                     matrix + format.panel(panel) + at);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace foveal::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -127,19 +162,28 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace foveal::cpu {
 
-MatrixFormat MatrixFormat::for_weights(int64_t depth, int64_t columns, int64_t channels) {
+MatrixFormat MatrixFormat::for_weights(int64_t depth, int64_t columns, int64_t channels,
+                                       Precision precision) {
   MatrixFormat plain{depth, columns};
   const int64_t last_columns = (columns - 1) % plain.panel_columns() + 1;
   if (plain.lanes == 16 && last_columns <= 24 && channels % 2 == 0)
     plain.last_fold = last_columns <= 4 && channels % 4 == 0 ? 4 : 2;
-  const MatrixFormat balanced{depth, columns, true};
-  // The same for any number of rows, so that one packing serves every shape.
-  constexpr int64_t rows = 100;
   // Short runs are slow to scale.
-  return target().has_spare_adders && channels >= plain.lanes &&
-                 multiply_cycles(balanced, rows) < multiply_cycles(plain, rows)
-             ? balanced
-             : plain;
+  if (channels < plain.lanes) return plain;
+  MatrixFormat best = plain;
+  const auto consider = [&](const MatrixFormat& format) {
+    // The same for any number of rows, so that one packing serves every shape.
+    constexpr int64_t rows = 100;
+    if (multiply_cycles(format, rows) < multiply_cycles(best, rows)) best = format;
+  };
+  if (target().has_spare_adders) consider({depth, columns, true});
+  if (precision == Precision::fast && target().has_quick_halves() && depth <= most_narrow_depth)
+    consider({.depth = depth, .columns = columns, .is_balanced = true, .is_narrow = true});
+  return best;
+}
+
+void narrow(const MatrixFormat& format, const float* balanced, float* matrix) {
+  FOVEAL_DISPATCH(narrow)(format, balanced, matrix);
 }
 
 void balance(const MatrixFormat& format, float* matrix) {

@@ -22,8 +22,8 @@
       &HWY_STATIC_DISPATCH(kernel), HWY_CHOOSE_AVX2(kernel), HWY_CHOOSE_AVX3(kernel))
 
 /// Likewise for a kernel that calls `accumulate_dots`, whose vectors have `target().dot_lanes()`.
-#define FOVEAL_DISPATCH_DOTS(kernel) \
-  dispatch<decltype(&HWY_STATIC_DISPATCH(kernel))>( \
+#define FOVEAL_DISPATCH_DOTS(kernel)                         \
+  dispatch<decltype(&HWY_STATIC_DISPATCH(kernel))>(          \
       &HWY_STATIC_DISPATCH(kernel), HWY_CHOOSE_AVX2(kernel), \
       target().has_byte_dots ? HWY_CHOOSE_AVX3(kernel) : HWY_CHOOSE_AVX2(kernel))
 
@@ -192,6 +192,23 @@ HWY_INLINE void accumulate(Vec& sum, Vec a, Vec b) {
   asm("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
 #else
   sum = hn::MulAdd(a, b, sum);
+#endif
+}
+
+HWY_INLINE IntVec splat_word(const void* source) {
+  int32_t word = 0;
+  std::memcpy(&word, source, sizeof word);
+  return hn::Set(ints, word);
+}
+
+/// For floats that int32 can hold; Highway's version spends time on the others.
+HWY_INLINE IntVec nearest_ints(Vec x) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  return IntVec{_mm512_maskz_cvtps_epi32(0xffff, x.raw)};
+#elif HWY_ARCH_X86 && HWY_TARGET == HWY_AVX2
+  return IntVec{_mm256_cvtps_epi32(x.raw)};
+#else
+  return hn::NearestInt(x);
 #endif
 }
 

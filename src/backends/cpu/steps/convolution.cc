@@ -15,16 +15,16 @@ bool keeps_groups_in_vectors(const Geometry& geometry, int64_t groups) {
 }
 
 /// The tiles that beat the direct convolution by most, if any do.
-std::optional<WinogradShape> best_winograd(const Geometry& geometry) {
+std::optional<WinogradShape> best_winograd(const Geometry& geometry, Precision precision) {
   const auto is_plain = [](const WindowAxis& axis) {
     return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
   };
   if (!is_plain(geometry.down)) return {};
   std::optional<WinogradShape> best;
-  double least = direct_cycles(geometry);
+  double least = direct_cycles(geometry, precision);
   for (const WinogradShape shape : {WinogradShape{2, 2}, {4, 4}, {4, 1}}) {
     if (shape.width == 1 ? geometry.across != WindowAxis{} : !is_plain(geometry.across)) continue;
-    if (const double cycles = winograd_cycles(geometry, shape); cycles < least) {
+    if (const double cycles = winograd_cycles(geometry, shape, precision); cycles < least) {
       least = cycles;
       best = shape;
     }
@@ -47,7 +47,8 @@ void add_convolution(Builder& builder, const Group& group) {
     return;
   }
   const bool may_transform = conv.groups == 1 && builder.allows_rounding(head.operands[1]);
-  if (const auto shape = may_transform ? best_winograd(geometry) : std::nullopt) {
+  if (const auto shape =
+          may_transform ? best_winograd(geometry, builder.options().precision) : std::nullopt) {
     add_winograd(builder, group, geometry, *shape);
   } else {
     add_direct_convolution(builder, group, geometry, conv.groups);

@@ -22,8 +22,9 @@ class DirectKernel final : public Kernel {
                .cycles = static_cast<double>(groups) * multiply_cycles(format, g_.pixels()) +
                          epilogue.cycles(g_.pixels() * g_.filters),
                .multiply_adds = g_.pixels() * g_.filters * g_.taps() * g_.channels / groups,
-               .scratch_bytes = (windows_.scratch_elements() + multiply_scratch_floats(format, g_.pixels())) *
-                                size_of(DType::f32),
+               .scratch_bytes =
+                   (windows_.scratch_elements() + multiply_scratch_floats(format, g_.pixels())) *
+                   size_of(DType::f32),
                .takes_bands = true,
                .reads_around = g_.down != WindowAxis{} || g_.across != WindowAxis{}};
     size_ = {.lines = g_.lines(),
@@ -84,13 +85,15 @@ void add_direct_convolution(Builder& builder, const Group& group, const Geometry
   const int64_t columns = geometry.filters / groups;
   MatrixFormat format{depth, columns};
   if (builder.allows_rounding(operands[1]))
-    format = MatrixFormat::for_weights(depth, columns, geometry.channels / groups);
+    format = MatrixFormat::for_weights(depth, columns, geometry.channels / groups,
+                                       builder.options().precision);
   // The window rows of a first layer have an odd length. With one more weight each, a zero, they
   // fold.
   const int64_t run = geometry.across.size * geometry.channels;
   if (groups == 1 && geometry.across.size > 1 && geometry.across.dilation == 1 &&
       geometry.channels < format.lanes && run % 2 == 1) {
-    const auto padded = MatrixFormat::for_weights(geometry.down.size * (run + 1), columns, 2);
+    const auto padded =
+        MatrixFormat::for_weights(geometry.down.size * (run + 1), columns, 2, Precision::f32);
     if (multiply_cycles(padded, geometry.pixels()) < multiply_cycles(format, geometry.pixels()))
       format = padded;
   }
@@ -104,9 +107,9 @@ void add_direct_convolution(Builder& builder, const Group& group, const Geometry
   builder.add(std::move(kernel), std::move(inputs), {result});
 }
 
-double direct_cycles(const Geometry& geometry) {
+double direct_cycles(const Geometry& geometry, Precision precision) {
   const auto format = MatrixFormat::for_weights(geometry.taps() * geometry.channels,
-                                                geometry.filters, geometry.channels);
+                                                geometry.filters, geometry.channels, precision);
   return cycles_with_weights(multiply_cycles(format, geometry.pixels()), format.size());
 }
 

@@ -8,6 +8,6 @@ namespace foveal::cpu {
 void add_direct_convolution(Builder& builder, const Group& group, const Geometry& geometry,
                             int64_t groups);
 
-double direct_cycles(const Geometry& geometry);
+double direct_cycles(const Geometry& geometry, Precision precision);
 
 }  // namespace foveal::cpu

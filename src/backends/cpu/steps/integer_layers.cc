@@ -23,9 +23,11 @@ class LayerOperands {
     };
     zero_ = append(builder.any(program[group.head()].operands[2]));
     settings_.dtype = type.dtype;
-    if (group.integer_bias) bias_ = append(builder.per_channel(*group.integer_bias, type.shape.back()));
+    if (group.integer_bias)
+      bias_ = append(builder.per_channel(*group.integer_bias, type.shape.back()));
     if (group.scales) scales_ = append(builder.per_channel(*group.scales, type.shape.back()));
-    if (group.rescale) settings_.levels = program[*group.rescale].as_composite<ops::Rescale>()->levels;
+    if (group.rescale)
+      settings_.levels = program[*group.rescale].as_composite<ops::Rescale>()->levels;
     if (const auto* addition = program[group.root()].as_composite<ByteAddition>()) {
       ByteSum& sum = settings_.sum.emplace(addition->sum);
       const std::vector<Id>& terms = program[group.root()].operands;
@@ -48,7 +50,8 @@ class LayerOperands {
   double cycles() const {
     const int64_t elements = result_.shape().product();
     return of_floats_.cycles(elements) +
-           (settings_.sum ? 3 * static_cast<double>(elements) / static_cast<double>(target().lanes) : 0);
+           (settings_.sum ? 3 * static_cast<double>(elements) / static_cast<double>(target().lanes)
+                          : 0);
   }
 
   int32_t unsigned_zero(const Work& work) const {
@@ -207,16 +210,17 @@ void add_byte_product(Builder& builder, const Group& group) {
   }
   const Geometry geometry = Geometry::of_product(input, head.type.shape, product.conv.window);
   const Place image = image_place(builder, x, geometry);
-  WindowRows windows(geometry, groups, image,
-                     {.run_multiple = 4 / unit_bytes,
-                      .is_converted = image.dtype == DType::i8 || unit_bytes > 1});
+  WindowRows windows(
+      geometry, groups, image,
+      {.run_multiple = 4 / unit_bytes, .is_converted = image.dtype == DType::i8 || unit_bytes > 1});
   const IntegerFormat format{windows.runs() * windows.run_length() * unit_bytes / 4,
                              geometry.filters / groups, unit_bytes};
-  std::vector inputs{
-      image, builder.packed(weights, integer_matrix_packing(format, groups, windows.runs(), bytes))};
+  std::vector inputs{image, builder.packed(weights, integer_matrix_packing(format, groups,
+                                                                           windows.runs(), bytes))};
   const LayerOperands operands(builder, group, inputs);
-  builder.add(std::make_unique<ByteProductKernel>(geometry, groups, std::move(windows), format, operands),
-              inputs, {operands.result()});
+  builder.add(
+      std::make_unique<ByteProductKernel>(geometry, groups, std::move(windows), format, operands),
+      inputs, {operands.result()});
 }
 
 }  // namespace foveal::cpu

@@ -55,8 +55,9 @@ class ByteAdditionKernel final : public PixelKernel {
 
   void run(const Work& work) const override {
     const Range part = work.part(pixels_);
-    add_bytes(sum_, pixels_of<const uint8_t>(work, 0, part), pixels_of<const uint8_t>(work, 1, part),
-              part.size(), channels_, pixels_of<uint8_t>(work, 2, part));
+    add_bytes(sum_, pixels_of<const uint8_t>(work, 0, part),
+              pixels_of<const uint8_t>(work, 1, part), part.size(), channels_,
+              pixels_of<uint8_t>(work, 2, part));
   }
 
  private:
@@ -82,9 +83,13 @@ class BytePoolKernel final : public Kernel {
   void run(const Work& work) const override {
     g_.for_each_image(work.part(g_.lines()), [&](int64_t image, Range rows) {
       std::byte* output = g_.output_image(work.operand<std::byte>(1), output_stride_, image).data;
-      max_pool_bytes({g_.down, g_.across,
+      max_pool_bytes({g_.down,
+                      g_.across,
                       g_.input_image(work.operand<const uint8_t>(0), input_stride_, image),
-                      is_signed_, {output, output_stride_}, g_.out_width, rows});
+                      is_signed_,
+                      {output, output_stride_},
+                      g_.out_width,
+                      rows});
     });
   }
 
@@ -110,7 +115,8 @@ void add_on_bytes(Builder& builder, const Group& group) {
     kernel = std::make_unique<ByteAdditionKernel>(addition->sum, inputs, result);
   } else {
     inputs.push_back(builder.per_channel(head.operands[1], head.type.shape.back()));
-    kernel = std::make_unique<RescaleKernel>(head.as_composite<ops::Rescale>()->levels, inputs, result);
+    kernel =
+        std::make_unique<RescaleKernel>(head.as_composite<ops::Rescale>()->levels, inputs, result);
   }
   builder.add(std::move(kernel), std::move(inputs), {result});
 }

@@ -87,8 +87,8 @@ void WindowRows::copy_rows(const std::byte* image, int64_t y, int64_t lines, std
     extents = {1, extents.planes, g_.channels};
     to = {0, row_stride_, 1};
   }
-  copy_box(extents, element_bytes_, image + (top + first) * input_strides_[1] * element_bytes_, from,
-           copy + (first * row_stride_ + left) * element_bytes_, to);
+  copy_box(extents, element_bytes_, image + (top + first) * input_strides_[1] * element_bytes_,
+           from, copy + (first * row_stride_ + left) * element_bytes_, to);
 }
 
 Place image_place(Builder& builder, Id id, const Geometry& geometry) {

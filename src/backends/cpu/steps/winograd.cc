@@ -7,13 +7,14 @@ namespace foveal::cpu {
 namespace {
 
 struct Tiling {
-  Tiling(const Geometry& geometry, WinogradShape shape)
+  Tiling(const Geometry& geometry, WinogradShape shape, Precision precision)
       : shape(shape),
         points(shape.points()),
         down(ceil_div(geometry.out_height, shape.height)),
         across(ceil_div(geometry.out_width, shape.width)),
         tiles(geometry.batch * down * across),
-        format(MatrixFormat::for_weights(geometry.channels, geometry.filters, geometry.channels)) {
+        format(MatrixFormat::for_weights(geometry.channels, geometry.filters, geometry.channels,
+                                         precision)) {
     // As many tiles as leave their points in L2, but enough to be worth streaming the weights for.
     const int64_t tile_bytes =
         points * (format.padded_depth() + format.padded_columns()) * size_of(DType::f32);
@@ -181,7 +182,7 @@ class WinogradKernel final : public Kernel {
 void add_winograd(Builder& builder, const Group& group, const Geometry& geometry,
                   WinogradShape shape) {
   const std::vector<Id>& operands = builder.program()[group.head()].operands;
-  const Tiling tiling(geometry, shape);
+  const Tiling tiling(geometry, shape, builder.options().precision);
   std::vector<Place> inputs{builder.matrix(operands[0]),
                             builder.packed(operands[1], winograd_packing(tiling.format, shape))};
   const EpilogueOperands epilogue(builder, group, inputs);
@@ -191,8 +192,8 @@ void add_winograd(Builder& builder, const Group& group, const Geometry& geometry
   builder.add(std::move(kernel), std::move(inputs), {result});
 }
 
-double winograd_cycles(const Geometry& geometry, WinogradShape shape) {
-  return Tiling(geometry, shape).cycles();
+double winograd_cycles(const Geometry& geometry, WinogradShape shape, Precision precision) {
+  return Tiling(geometry, shape, precision).cycles();
 }
 
 }  // namespace foveal::cpu

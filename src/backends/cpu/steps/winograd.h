@@ -8,6 +8,6 @@ namespace foveal::cpu {
 void add_winograd(Builder& builder, const Group& group, const Geometry& geometry,
                   WinogradShape shape);
 
-double winograd_cycles(const Geometry& geometry, WinogradShape shape);
+double winograd_cycles(const Geometry& geometry, WinogradShape shape, Precision precision);
 
 }  // namespace foveal::cpu
