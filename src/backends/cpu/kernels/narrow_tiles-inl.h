@@ -8,6 +8,7 @@
 #define FOVEAL_NARROW_TILES_INL_H
 #endif
 
+#include "backends/cpu/kernels/narrow-inl.h"
 #include "backends/cpu/kernels/scale_left-inl.h"
 #include "backends/cpu/kernels/tiles-inl.h"
 

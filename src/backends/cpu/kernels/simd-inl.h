@@ -201,17 +201,6 @@ HWY_INLINE IntVec splat_word(const void* source) {
   return hn::Set(ints, word);
 }
 
-/// For floats that int32 can hold; Highway's version spends time on the others.
-HWY_INLINE IntVec nearest_ints(Vec x) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
-  return IntVec{_mm512_maskz_cvtps_epi32(0xffff, x.raw)};
-#elif HWY_ARCH_X86 && HWY_TARGET == HWY_AVX2
-  return IntVec{_mm256_cvtps_epi32(x.raw)};
-#else
-  return hn::NearestInt(x);
-#endif
-}
-
 /// Adds the products of the units in each lane to its sum: two int16 by two int16 or, with
 /// AVX-512 alone, four uint8 of `a` by four int8 of `b`. With AVX-512 it needs VNNI.
 template <int unit_bytes>
