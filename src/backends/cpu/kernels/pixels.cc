@@ -1,257 +1,274 @@
 #include "backends/cpu/kernels/pixels.h"
 
+#include <new>
+#include <utility>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/pixels.cc"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/kernels/simd-inl.h"
+#include "backends/cpu/kernels/pixel_picker-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
 namespace {
 
-using IntVec = hn::Vec<Ints>;
-
-HWY_INLINE IntVec splat_int(int64_t value) { return hn::Set(ints, static_cast<int32_t>(value)); }
-
-struct Rgb {
-  Vec r, g, b;
-};
-
-HWY_INLINE Rgb add_weighted_rgb(const Rgb& sum, const Rgb& x, Vec weight) {
-  return {hn::MulAdd(x.r, weight, sum.r), hn::MulAdd(x.g, weight, sum.g),
-          hn::MulAdd(x.b, weight, sum.b)};
+HWY_INLINE PixelVectors plus_weighted(const PixelVectors& sum, const PixelVectors& v, Vec weight) {
+  return {hn::MulAdd(v.x, weight, sum.x), hn::MulAdd(v.y, weight, sum.y),
+          hn::MulAdd(v.z, weight, sum.z)};
 }
 
-HWY_INLINE Vec times_matrix_row(const std::array<float, 4>& row, const Rgb& x) {
-  return hn::MulAdd(x.r, splat(row[0]),
-                    hn::MulAdd(x.g, splat(row[1]), hn::MulAdd(x.b, splat(row[2]), splat(row[3]))));
+HWY_INLINE PixelVectors no_pixels() { return {zero(), zero(), zero()}; }
+
+HWY_INLINE PixelVectors load_planes(const float* first, int64_t stride) {
+  return {load(first), load(first + stride), load(first + 2 * stride)};
 }
 
-HWY_INLINE Vec within_byte(Vec x) { return hn::Min(hn::Max(x, zero()), splat(255)); }
+HWY_INLINE void store_planes(const PixelVectors& v, float* first, int64_t stride) {
+  store(v.x, first);
+  store(v.y, first + stride);
+  store(v.z, first + 2 * stride);
+}
 
-/// A component's bytes in the rows of its plane.
-struct ComponentRows {
-  ComponentRows() = default;
-  ComponentRows(const FrameSampling& frame, int index) {
-    const ops::ComponentLayout& component = frame.layout->components[index];
-    const ops::PlaneLayout& plane = frame.layout->planes[component.plane];
-    data = frame.planes[component.plane];
-    stride = frame.strides[component.plane];
-    bytes = static_cast<int32_t>(plane.row_bytes(frame.width));
-    offset = component.offset;
-    step = component.step;
-    column_shift = component.shared_by / 2;
-    row_shift = plane.block_height / 2;
-  }
+HWY_INLINE PixelVectors within_bytes(const PixelVectors& v) {
+  const auto clamped = [](Vec x) HWY_ATTR { return hn::Min(hn::Max(x, zero()), splat(255)); };
+  return {clamped(v.x), clamped(v.y), clamped(v.z)};
+}
 
-  HWY_INLINE const uint8_t* row(int64_t y) const { return data + (y >> row_shift) * stride; }
-  HWY_INLINE int32_t address(int32_t x) const { return (x >> column_shift) * step + offset; }
-  HWY_INLINE IntVec address(IntVec x) const {
-    return hn::Mul(hn::ShiftRightSame(x, column_shift), splat_int(step)) + splat_int(offset);
-  }
-
-  const uint8_t* data;
-  int64_t stride;
-  int32_t bytes, offset, step;
-  int column_shift, row_shift;
-};
-
-/// Picks from a row the 32-bit word around each lane's byte. Gathers are slow, so it permutes the
-/// few vectors of bytes that hold them all, if there are few.
-class WordPicker {
+/// A recipe's matrix, in registers where there are enough.
+class PixelMatrix {
  public:
-  HWY_INLINE void aim(const ComponentRows& rows, IntVec addresses, int32_t least, int32_t most) {
-    constexpr int32_t most_vectors = 12;
-    const int32_t lowest = rows.address(least) & ~3;
-    vectors_ = (rows.address(most) - lowest) / vector_bytes + 1;
-    base_ = std::min(lowest, rows.bytes - vectors_ * vector_bytes);
-    row_bytes_ = rows.bytes;
-    const IntVec whole_words = splat_int(~3);
-    if (HWY_LIKELY(base_ >= 0 && vectors_ <= most_vectors)) {
-      offsets_ = hn::And(addresses - splat_int(base_), whole_words);
-    } else {
-      vectors_ = base_ = 0;
-      offsets_ = hn::Min(hn::And(addresses, whole_words), splat_int(std::max(rows.bytes - 4, 0)));
-    }
+  HWY_INLINE explicit PixelMatrix(const ops::ImageRecipe::Matrix& matrix) {
+    FOVEAL_UNROLL
+    for (int i = 0; i < 12; ++i) entries_[i] = splat(matrix[i / 4][i % 4]);
   }
 
-  /// What takes the byte at each address out of its word, and widens it.
-  HWY_INLINE IntVec selector(IntVec addresses) const {
-    constexpr int64_t zeroed_bytes = 0x80808000;
-    const IntVec lane_starts = hn::ShiftLeft<2>(hn::And(hn::Iota(ints, 0), splat_int(3)));
-    return addresses - offsets_ + (lane_starts + splat_int(zeroed_bytes - base_));
-  }
-
-  HWY_INLINE IntVec pick(const uint8_t* row) const {
-    if (HWY_UNLIKELY(vectors_ == 0)) return gather(row, offsets_, row_bytes_);
-    const auto order =
-        hn::IndicesFromVec(ints, hn::And(hn::ShiftRight<2>(offsets_), splat_int(lanes - 1)));
-    const auto from = [&](int32_t offset) HWY_ATTR {
-      const hn::Repartition<uint8_t, Ints> bytes;
-      return hn::TableLookupLanes(hn::BitCast(ints, hn::LoadU(bytes, row + base_ + offset)), order);
+  HWY_INLINE PixelVectors operator()(const PixelVectors& v) const {
+    const auto row = [&](const Vec* m) HWY_ATTR {
+      return hn::MulAdd(v.x, m[0], hn::MulAdd(v.y, m[1], hn::MulAdd(v.z, m[2], m[3])));
     };
-    IntVec words = from(0);
-    for (int32_t offset = vector_bytes; offset < vectors_ * vector_bytes; offset += vector_bytes) {
-      words = hn::IfThenElse(offsets_ < splat_int(offset), words, from(offset));
-    }
-    return words;
+    return {row(entries_), row(entries_ + 4), row(entries_ + 8)};
   }
 
  private:
-  static constexpr int32_t vector_bytes = 4 * lanes;
-
-  static HWY_NOINLINE IntVec gather(const uint8_t* row, IntVec offsets, int32_t row_bytes) {
-    int32_t word = 0;
-    if (row_bytes >= 4)
-      return hn::GatherOffset(ints, reinterpret_cast<const int32_t*>(row), offsets);
-    std::memcpy(&word, row, row_bytes);
-    return splat_int(word);
-  }
-
-  IntVec offsets_;  // Of the words, past `base_`.
-  int32_t base_, vectors_, row_bytes_;
+  Vec entries_[12];
 };
 
-/// Blends the source rows of one line. A pixel's components lie in `words` words: the first ones in
-/// a word each, and the rest together.
-template <int words>
-class RowBlender {
+class ToRgb {
  public:
-  HWY_INLINE RowBlender(const FrameSampling& frame, int64_t line)
-      : recipe_(*frame.recipe),
-        converts_(frame.converts),
-        first_(frame.down.firsts[line]),
-        taps_(std::min<int64_t>(frame.down.taps, frame.down.last + 1 - first_)),
-        weights_(frame.down.weights + line * frame.down.pixel_stride) {
-    FOVEAL_UNROLL
-    for (int i = 0; i < 3; ++i) rows_[i] = ComponentRows(frame, i);
-    while (taps_ > 1 && weights_[taps_ - 1] == 0) --taps_;
-  }
+  HWY_INLINE explicit ToRgb(const FrameSampling& frame)
+      : matrix_(frame.recipe->color),
+        black_(splat(frame.recipe->black)),
+        converts_(frame.converts) {}
 
-  /// At the columns `x`, which lie from `least` to `most`.
-  HWY_INLINE Rgb at(IntVec x, int32_t least, int32_t most) const {
-    WordPicker pickers[words];
-    IntVec selectors[3];
-    FOVEAL_UNROLL
-    for (int i = 0; i < 3; ++i) {
-      const IntVec addresses = rows_[i].address(x);
-      if (i < words) pickers[i].aim(rows_[i], addresses, least, most);
-      selectors[i] = pickers[std::min(i, words - 1)].selector(addresses);
-    }
-    Rgb sum{zero(), zero(), zero()};
-    for (int64_t tap = 0; tap < taps_; ++tap) {
-      IntVec picked[words];
-      FOVEAL_UNROLL
-      for (int i = 0; i < words; ++i) picked[i] = pickers[i].pick(rows_[i].row(first_ + tap));
-      const auto component = [&](int i) HWY_ATTR {
-        return hn::ConvertTo(floats,
-                             hn::TableLookupBytesOr0(picked[std::min(i, words - 1)], selectors[i]));
-      };
-      const Rgb stored{component(0), component(1), component(2)};
-      sum = add_weighted_rgb(sum, converts_ ? converted(stored) : stored, splat(weights_[tap]));
-    }
-    return sum;
+  HWY_INLINE PixelVectors operator()(const PixelVectors& v) const {
+    return converts_ ? within_bytes(matrix_({hn::Max(v.x, black_), v.y, v.z})) : v;
   }
 
  private:
-  HWY_INLINE Rgb converted(Rgb x) const {
-    x.r = hn::Max(x.r, splat(recipe_.black));
-    return {within_byte(times_matrix_row(recipe_.color[0], x)),
-            within_byte(times_matrix_row(recipe_.color[1], x)),
-            within_byte(times_matrix_row(recipe_.color[2], x))};
-  }
-
-  const ops::ImageRecipe& recipe_;
+  PixelMatrix matrix_;
+  Vec black_;
   bool converts_;
-  int64_t first_, taps_;
-  const float* weights_;
-  ComponentRows rows_[3];
 };
 
-HWY_INLINE void store_mixed(const FrameSampling& frame, const Rgb& sum, float* result,
-                            int64_t channel_stride) {
-  const Rgb rgb{within_byte(sum.r), within_byte(sum.g), within_byte(sum.b)};
-  for (int channel = 0; channel < frame.channels; ++channel) {
-    store(times_matrix_row(frame.recipe->mix[channel], rgb), result + channel * channel_stride);
+/// The source rows that a line draws on.
+struct LineTaps {
+  HWY_INLINE LineTaps(const PixelTaps& down, int64_t line)
+      : first(down.firsts[line]),
+        count(std::min<int64_t>(down.taps, down.last + 1 - first)),
+        weights(down.weights + line * down.pixel_stride) {
+    while (count > 1 && weights[count - 1] == 0) --count;
   }
-}
+
+  int64_t first, count;
+  const float* weights;
+};
+
+// With few taps, each source row is filtered across once, and kept while lines draw on it.
 
 template <int words>
-void fetch_line(const FrameSampling& frame, int64_t line, Range pixels, float* result,
-                int64_t channel_stride) {
-  const RowBlender<words> blender(frame, line);
-  const PixelTaps across = frame.across;
-  for (int64_t at = pixels.begin; at < pixels.end; at += lanes, result += lanes) {
-    const IntVec firsts = hn::LoadU(ints, across.firsts + at);
+void aim_pickers(const FrameSampling& frame) {
+  using Picker = PixelPicker<words>;
+  static_assert(sizeof(Picker) <= picker_pixel_bytes * lanes);
+  const PixelTaps& across = frame.across;
+  auto* picker = reinterpret_cast<Picker*>(frame.pickers);
+  for (int64_t at = frame.pixels.begin; at < frame.pixels.end; at += lanes) {
     const auto [least, most] = std::minmax(across.firsts[at], across.firsts[at + lanes - 1]);
-    Rgb sum{zero(), zero(), zero()};
     for (int32_t tap = 0; tap < across.taps; ++tap) {
-      const Rgb rgb =
-          blender.at(hn::Min(firsts + splat_int(tap), splat_int(across.last)),
-                     std::min(least + tap, across.last), std::min(most + tap, across.last));
-      sum = add_weighted_rgb(sum, rgb, load(across.weights + tap * across.tap_stride + at));
+      const auto columns = hn::LoadU(ints, across.firsts + at) + Picker::all(tap);
+      new (picker++) Picker(*frame.layout, frame.width, hn::Min(columns, Picker::all(across.last)),
+                            std::min(least + tap, across.last), std::min(most + tap, across.last));
     }
-    store_mixed(frame, sum, result, channel_stride);
+  }
+}
+
+/// Gives the three components of each vector side by side. Row `next` is prefetched.
+template <int words>
+HWY_NOINLINE void filter_picked(const FrameSampling& frame, int64_t y, int64_t next,
+                                float* result) {
+  const PixelRow<words> row(frame, y);
+  const PixelRow<words> next_row(frame, next);
+  const ToRgb to_rgb(frame);
+  const PixelTaps across = frame.across;
+  const auto* picker = reinterpret_cast<const PixelPicker<words>*>(frame.pickers);
+  for (int64_t at = frame.pixels.begin, end = frame.pixels.end; at < end; at += lanes) {
+    picker->prefetch(next_row);
+    PixelVectors sum = no_pixels();
+    for (int64_t tap = 0; tap < across.taps; ++tap, ++picker) {
+      sum = plus_weighted(sum, to_rgb(picker->pick(row)),
+                          load(across.weights + tap * across.tap_stride + at));
+    }
+    store_planes(sum, result, lanes);
+    result += 3 * lanes;
   }
 }
 
 template <int words>
-void blend_columns(const FrameSampling& frame, int64_t line, Range columns) {
-  const RowBlender<words> blender(frame, line);
-  const int32_t last = frame.across.last;
-  for (auto x = static_cast<int32_t>(columns.begin); x < columns.end; x += lanes) {
-    const Rgb rgb = blender.at(hn::Min(hn::Iota(ints, 0) + splat_int(x), splat_int(last)),
-                               std::min(x, last), std::min<int32_t>(x + lanes - 1, last));
-    store(rgb.r, frame.blended + x);
-    store(rgb.g, frame.blended + frame.blended_stride + x);
-    store(rgb.b, frame.blended + 2 * frame.blended_stride + x);
+void sample_picked(FrameSampling& frame, int64_t line, float* result, int64_t channel_stride) {
+  const LineTaps taps(frame.down, line);
+  const int64_t count = frame.pixels.size();
+  const float* rows[most_picked_taps];
+  for (int64_t tap = 0; tap < taps.count; ++tap) {
+    const int64_t y = taps.first + tap;
+    float* row = frame.rows + y % most_picked_taps * 3 * ((count + lanes - 1) / lanes * lanes);
+    if (std::exchange(frame.kept[y % most_picked_taps], y) != y)
+      filter_picked<words>(
+          frame, y, std::min<int64_t>(frame.down.firsts[line + 2] + tap, frame.down.last), row);
+    rows[tap] = row;
+  }
+  const PixelMatrix mix(frame.recipe->mix);
+  for (int64_t at = 0; at < count; at += lanes) {
+    PixelVectors sum = no_pixels();
+    for (int64_t tap = 0; tap < taps.count; ++tap) {
+      sum = plus_weighted(sum, load_planes(rows[tap] + 3 * at, lanes), splat(taps.weights[tap]));
+    }
+    store_planes(mix(within_bytes(sum)), result + at, channel_stride);
   }
 }
 
-/// A vector of results from one blended row, four sums at a time.
-HWY_NOINLINE Vec filter_across(const PixelTaps& across, const float* row, int64_t at) {
-  float results[2 * lanes];
-  for (int64_t group = 0; group < lanes; group += 4) {
-    const int32_t* firsts = across.firsts + at + group;
-    const float* weights = across.weights + (at + group) * across.pixel_stride;
+// With many taps, a line's source rows are blended first, at every column.
+
+/// Adds a few rows to the blend, and prefetches as many below them.
+template <int words>
+HWY_NOINLINE void blend_source_rows(const FrameSampling& frame, const LineTaps& taps, Range some,
+                                    Range columns) {
+  using Picker = PixelPicker<words>;
+  const ops::PixelLayout& layout = *frame.layout;
+  PixelRow<words> rows[most_picked_taps];
+  const int64_t count = some.size();
+  for (int64_t i = 0; i < count; ++i) rows[i] = {frame, taps.first + some.begin + i};
+  const ToRgb to_rgb(frame);
+  const float* weights = taps.weights + some.begin;
+  float* blended = frame.rows;
+  const int64_t stride = frame.row_stride;
+  const auto blend_at = [&](int64_t x, const auto& pick) HWY_ATTR {
+    PixelVectors sum = some.begin == 0 ? no_pixels() : load_planes(blended + x, stride);
+    for (int64_t i = 0; i < count; ++i) {
+      sum = plus_weighted(sum, to_rgb(pick(rows[i])), splat(weights[i]));
+    }
+    store_planes(sum, blended + x, stride);
+  };
+
+  int64_t x = columns.begin / lanes * lanes;
+  int64_t vector_steps[words];
+  int64_t skipped[words];
+  int64_t ahead[words];
+  int64_t end = columns.end;
+  for (int i = 0; i < words; ++i) {
+    const ops::ComponentLayout& component = layout.components[i];
+    vector_steps[i] = (lanes * component.step) >> (component.shared_by / 2);
+    ahead[i] = most_picked_taps * frame.strides[component.plane];
+    skipped[i] = x / lanes * vector_steps[i];
+    const int64_t room = layout.planes[component.plane].row_bytes(frame.width);
+    end = std::min(end, (room - Picker::vector_bytes) / vector_steps[i] * lanes);
+  }
+  const Picker adjacent(layout, ops::longest_image_side, hn::Iota(ints, 0), 0, lanes - 1);
+  for (const Picker picker = adjacent; x < end; x += lanes) {
+    blend_at(x, [&](const auto& row) HWY_ATTR {
+      FOVEAL_UNROLL
+      for (int i = 0; i < words; ++i) {
+        prefetch_to_l2(reinterpret_cast<uintptr_t>(row.bytes[i]) + skipped[i] + ahead[i]);
+      }
+      return picker.pick_adjacent(row, skipped);
+    });
+    FOVEAL_UNROLL
+    for (int i = 0; i < words; ++i) skipped[i] += vector_steps[i];
+  }
+  // Near the end of a row, a whole vector of bytes would reach past it.
+  for (const auto last = static_cast<int32_t>(frame.width - 1); x < columns.end; x += lanes) {
+    const auto first = static_cast<int32_t>(std::min<int64_t>(x, last));
+    const Picker picker(layout, frame.width,
+                        hn::Min(hn::Iota(ints, 0) + Picker::all(first), Picker::all(last)), first,
+                        std::min<int32_t>(first + lanes - 1, last));
+    blend_at(x, [&](const auto& row) HWY_ATTR { return picker.pick(row); });
+  }
+}
+
+/// Four pixels at a time, as sums across lanes.
+HWY_NOINLINE void filter_blended(const PixelTaps& table, const float* row, Range pixels,
+                                 float* result) {
+  const PixelTaps across = table;
+  for (int64_t at = pixels.begin; at < pixels.end; at += 4, result += 4) {
+    const float* weights = across.weights + at * across.pixel_stride;
     Vec sums[4] = {zero(), zero(), zero(), zero()};
     for_each_vector(across.taps, [&](int64_t tap, auto part) HWY_ATTR {
       FOVEAL_UNROLL
       for (int i = 0; i < 4; ++i) {
-        sums[i] = hn::MulAdd(part.load(row + firsts[i] + tap),
+        sums[i] = hn::MulAdd(part.load(row + across.firsts[at + i] + tap),
                              part.load(weights + i * across.pixel_stride + tap), sums[i]);
       }
     });
-    store(sums_of(sums), results + group);
+    const hn::CappedTag<float, 4> four;
+    float all[lanes];
+    store(sums_of(sums), all);
+    hn::StoreU(hn::LoadU(four, all), four, result);
   }
-  return load(results);
 }
 
 template <int words>
-void sample_words(const FrameSampling& frame, int64_t line, Range pixels, float* result,
-                  int64_t channel_stride) {
+void sample_blended(const FrameSampling& frame, int64_t line, float* result,
+                    int64_t channel_stride) {
   const PixelTaps& across = frame.across;
-  if (across.pixel_stride == 1)
-    return fetch_line<words>(frame, line, pixels, result, channel_stride);
+  const LineTaps taps(frame.down, line);
   const auto [least, most] =
-      std::minmax(across.firsts[pixels.begin], across.firsts[pixels.end - 1]);
-  blend_columns<words>(frame, line, {least, most + across.taps});
-  for (int64_t at = pixels.begin; at < pixels.end; at += lanes, result += lanes) {
-    const auto channel = [&](int i) HWY_ATTR {
-      return filter_across(across, frame.blended + i * frame.blended_stride, at);
-    };
-    store_mixed(frame, {channel(0), channel(1), channel(2)}, result, channel_stride);
+      std::minmax(across.firsts[frame.pixels.begin], across.firsts[frame.pixels.end - 1]);
+  for (int64_t tap = 0; tap < taps.count; tap += most_picked_taps) {
+    blend_source_rows<words>(frame, taps, {tap, std::min(tap + most_picked_taps, taps.count)},
+                             {least, most + across.taps});
+  }
+  for (int i = 0; i < 3; ++i) {
+    filter_blended(across, frame.rows + i * frame.row_stride, frame.pixels,
+                   result + i * channel_stride);
+  }
+  const PixelMatrix mix(frame.recipe->mix);
+  for (int64_t at = 0, count = frame.pixels.size(); at < count; at += lanes) {
+    store_planes(mix(within_bytes(load_planes(result + at, channel_stride))), result + at,
+                 channel_stride);
   }
 }
 
-void sample_line(const FrameSampling& frame, int64_t line, Range pixels, float* result,
-                 int64_t channel_stride) {
+/// Calls `body` with the number of words that hold a pixel, as a type.
+template <class Body>
+HWY_INLINE void with_words_of(const ops::PixelLayout& layout, const Body& body) {
   // Pixels of three bytes straddle words.
-  const int words = frame.layout->planes[0].cell_bytes == 3 ? 3 : frame.layout->plane_count;
-  (words == 1   ? sample_words<1>
-   : words == 2 ? sample_words<2>
-                : sample_words<3>)(frame, line, pixels, result, channel_stride);
+  const int words = layout.planes[0].cell_bytes == 3 ? 3 : layout.plane_count;
+  if (words == 1) return body(std::integral_constant<int, 1>());
+  if (words == 2) return body(std::integral_constant<int, 2>());
+  body(std::integral_constant<int, 3>());
+}
+
+void aim_sampling(FrameSampling& frame, Range pixels) {
+  frame.pixels = pixels;
+  frame.kept.fill(-1);
+  if (!frame.picks) return;
+  with_words_of(*frame.layout, [&](auto words) HWY_ATTR { aim_pickers<words>(frame); });
+}
+
+void sample_line(FrameSampling& frame, int64_t line, float* result, int64_t channel_stride) {
+  with_words_of(*frame.layout, [&](auto words) HWY_ATTR {
+    if (frame.picks) return sample_picked<words>(frame, line, result, channel_stride);
+    sample_blended<words>(frame, line, result, channel_stride);
+  });
 }
 
 void interleave_channels(const float* rows, int64_t channel_stride, int64_t count, float* result) {
@@ -271,7 +288,7 @@ void store_pixels(const float* numbers, int64_t count, DType dtype, std::byte* r
   const hn::Rebind<uint8_t, Floats> bytes;
   const auto narrowed = [&](int64_t at) HWY_ATTR {
     const Vec x = hn::Min(hn::Max(load(numbers + at), splat(-256)), splat(256));
-    return hn::Xor(hn::DemoteTo(bytes, hn::NearestInt(x) + splat_int(shift)),
+    return hn::Xor(hn::DemoteTo(bytes, hn::NearestInt(x) + hn::Set(ints, shift)),
                    hn::Set(bytes, static_cast<uint8_t>(shift)));
   };
   int64_t at = 0;
@@ -290,9 +307,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace foveal::cpu {
 
-void sample_line(const FrameSampling& frame, int64_t line, Range pixels, float* result,
-                 int64_t channel_stride) {
-  FOVEAL_DISPATCH(sample_line)(frame, line, pixels, result, channel_stride);
+void aim_sampling(FrameSampling& frame, Range pixels) {
+  FOVEAL_DISPATCH(aim_sampling)(frame, pixels);
+}
+
+void sample_line(FrameSampling& frame, int64_t line, float* result, int64_t channel_stride) {
+  FOVEAL_DISPATCH(sample_line)(frame, line, result, channel_stride);
 }
 
 void interleave_channels(const float* rows, int64_t channel_stride, int64_t count, float* result) {

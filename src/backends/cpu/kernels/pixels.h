@@ -9,9 +9,11 @@
 /// From the bytes of a frame to rows of a model's input.
 namespace foveal::cpu {
 
-/// Up to this many taps across, a vector of results fetches its own pixels. With more, whole rows
+/// Up to this many taps each way, a vector of results picks its own pixels. With more, whole rows
 /// are blended first.
-inline constexpr int64_t most_fetched_taps = 4;
+inline constexpr int64_t most_picked_taps = 4;
+/// The memory that picking takes, for each tap of each pixel of a line.
+inline constexpr int64_t picker_pixel_bytes = 48;
 /// The arrays here go on for this many more elements, which kernels may read and overwrite.
 inline constexpr int64_t pixel_slack = 16;
 
@@ -22,7 +24,7 @@ struct PixelTaps {
   int32_t last;
   const int32_t* firsts;
   const float* weights;
-  /// Weights lie tap by tap, this far apart, if a vector fetches its pixels; else pixel by pixel.
+  /// Weights lie tap by tap across a picture that is picked, and otherwise pixel by pixel.
   int64_t tap_stride;
   int64_t pixel_stride;
 };
@@ -35,17 +37,27 @@ struct FrameSampling {
 
   const ops::ImageRecipe* recipe;
   bool converts;  ///< The recipe's colour matrix changes something.
-  int channels;
+  bool picks;
   PixelTaps down, across;
-  /// Three rows of floats, each as long as the source's and the taps across together.
-  float* blended;
-  int64_t blended_stride;
+
+  // Working memory.
+  std::byte* pickers;
+  /// Three for each of `most_picked_taps`, as long as a line. Or, if it does not pick, three that
+  /// are as long as the source's and the taps across together.
+  float* rows;
+  int64_t row_stride;
+
+  // Set by `aim_sampling`.
+  Range pixels;
+  std::array<int64_t, most_picked_taps> kept;  ///< The source rows that `rows` hold.
 };
 
-/// Some `pixels` of one `line` of the picture, as it lies before any turn. Each channel gets a row
-/// of `result`.
-void sample_line(const FrameSampling& frame, int64_t line, Range pixels, float* result,
-                 int64_t channel_stride);
+/// Chooses the pixels of each line that are sampled from now on. They start at a multiple of
+/// `pixel_slack`.
+void aim_sampling(FrameSampling& frame, Range pixels);
+/// One line of the picture, as it lies before any turn, as three rows of `result`. The first of
+/// them hold the channels.
+void sample_line(FrameSampling& frame, int64_t line, float* result, int64_t channel_stride);
 
 /// Three rows of `count` floats become one.
 void interleave_channels(const float* rows, int64_t channel_stride, int64_t count, float* result);

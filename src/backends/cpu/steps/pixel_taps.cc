@@ -14,6 +14,10 @@ int32_t index_within(float x, int64_t low, int64_t high) {
   return static_cast<int32_t>(float_within(x, static_cast<float>(low), static_cast<float>(high)));
 }
 
+ops::FilterShape filter_shape_of(ops::PixelFilter filter, const ops::ImageRecipe::Axis& axis) {
+  return {filter, float_within(axis.step, -0x1p22F, 0x1p22F)};
+}
+
 float filter_weight(ops::PixelFilter filter, float distance, float width) {
   if (filter == ops::PixelFilter::nearest) return 1;
   if (filter == ops::PixelFilter::area) {
@@ -42,27 +46,33 @@ TapTables::TapTables(const ops::SampleFrame::Settings& settings)
 
 void TapTables::fill(const ops::ImageRecipe& recipe, std::byte* memory) const {
   const bool is_turned = recipe.is_turned != 0;
-  auto* header = new (memory)
-      Header{.down = fill_axis(recipe.down, 0, settings_.result[is_turned ? 1 : 0], memory),
-             .across = fill_axis(recipe.across, 1, settings_.result[is_turned ? 0 : 1], memory),
-             .is_turned = is_turned,
-             .padding = static_cast<ops::PaddingKind>(index_within(recipe.padding, 0, 2))};
+  const bool is_picked =
+      std::max(taps_for(recipe.down, 0), taps_for(recipe.across, 1)) <= most_picked_taps;
+  auto* header = new (memory) Header{
+      .down = fill_axis(recipe.down, 0, settings_.result[is_turned ? 1 : 0], false, memory),
+      .across = fill_axis(recipe.across, 1, settings_.result[is_turned ? 0 : 1], is_picked, memory),
+      .is_picked = is_picked,
+      .is_turned = is_turned,
+      .padding = static_cast<ops::PaddingKind>(index_within(recipe.padding, 0, 2))};
   if (header->down.shown.size() == 0 || header->across.shown.size() == 0) {
     header->down.shown = header->across.shown = {};
     header->padding = ops::PaddingKind::constant;
   }
 }
 
+int64_t TapTables::taps_for(const ops::ImageRecipe::Axis& axis, int source_axis) const {
+  return std::min(filter_shape_of(settings_.filter, axis).taps(), settings_.taps[source_axis]);
+}
+
 TapTables::Axis TapTables::fill_axis(const ops::ImageRecipe::Axis& axis, int source_axis,
-                                     int64_t extent, std::byte* memory) const {
+                                     int64_t extent, bool is_picked, std::byte* memory) const {
   const Range shown{index_within(axis.first, 0, extent), index_within(axis.end, 0, extent)};
   const int32_t low = index_within(axis.low, 0, settings_.source[source_axis] - 1);
   const int32_t high = index_within(axis.high, low + 1, settings_.source[source_axis]);
-  const ops::FilterShape shape{settings_.filter, float_within(axis.step, -0x1p22F, 0x1p22F)};
+  const ops::FilterShape shape = filter_shape_of(settings_.filter, axis);
   const float width = shape.width();
   const float reach = shape.reach();
-  const int64_t taps = std::min(shape.taps(), settings_.taps[source_axis]);
-  const bool is_fetched = source_axis == 1 && taps <= most_fetched_taps;
+  const int64_t taps = taps_for(axis, source_axis);
 
   auto* firsts = reinterpret_cast<int32_t*>(memory + offsets_[source_axis]);
   auto* weights = reinterpret_cast<float*>(firsts + room_[source_axis]);
@@ -70,8 +80,8 @@ TapTables::Axis TapTables::fill_axis(const ops::ImageRecipe::Axis& axis, int sou
                   .last = high - 1,
                   .firsts = firsts,
                   .weights = weights,
-                  .tap_stride = is_fetched ? room_[source_axis] : 1,
-                  .pixel_stride = is_fetched ? 1 : taps};
+                  .tap_stride = is_picked ? room_[source_axis] : 1,
+                  .pixel_stride = is_picked ? 1 : taps};
   for (int64_t pixel = 0; pixel < shown.size() + pixel_slack; ++pixel) {
     const auto index = static_cast<float>(std::min(pixel, shown.size() - 1));
     const float place = float_within(axis.origin + shape.step * (index + 0.5F),

@@ -15,6 +15,7 @@ class TapTables {
   };
   struct Header {
     Axis down, across;
+    bool is_picked;
     bool is_turned;
     ops::PaddingKind padding;
   };
@@ -26,8 +27,9 @@ class TapTables {
   void fill(const ops::ImageRecipe& recipe, std::byte* memory) const;
 
  private:
+  int64_t taps_for(const ops::ImageRecipe::Axis& axis, int source_axis) const;
   Axis fill_axis(const ops::ImageRecipe::Axis& axis, int source_axis, int64_t extent,
-                 std::byte* memory) const;
+                 bool is_picked, std::byte* memory) const;
 
   ops::SampleFrame::Settings settings_;
   // For each axis of the source.

@@ -39,21 +39,23 @@ std::optional<int64_t> shown_pixel(int64_t index, int64_t count, ops::PaddingKin
   return last - std::abs(std::abs(index) % (2 * last) - last);
 }
 
-/// Makes the rows of one image in scratch memory, as a row of floats for each channel.
+/// Makes the rows of one image in scratch memory, as three rows of floats each.
 class RowMaker {
  public:
   /// A turned picture is made this many rows at a time, since they lie side by side in the source.
   static constexpr int64_t turned_rows = pixel_slack;
 
-  RowMaker(const FrameSampling& frame, const TapTables::Header& tables, int64_t width,
-           int64_t stride, float* memory)
+  RowMaker(FrameSampling& frame, const TapTables::Header& tables, int64_t width, int64_t stride,
+           float* memory)
       : frame_(frame),
         tables_(tables),
         rows_((tables.is_turned ? tables.across : tables.down).shown),
         columns_((tables.is_turned ? tables.down : tables.across).shown),
         width_(width),
         stride_(stride),
-        memory_(memory) {}
+        memory_(memory) {
+    if (!tables.is_turned) aim_sampling(frame, {0, columns_.size()});
+  }
 
   const float* row(int64_t index) {
     const std::optional<int64_t> shown =
@@ -69,10 +71,10 @@ class RowMaker {
       if (tables_.is_turned) {
         sample_turned({first, std::min(first + together, rows_.size())});
       } else {
-        sample_line(frame_, first, {0, columns_.size()}, memory_ + columns_.begin, stride_);
+        sample_line(frame_, first, memory_ + columns_.begin, stride_);
       }
     }
-    float* made = memory_ + (*shown - held_) * frame_.channels * stride_;
+    float* made = memory_ + (*shown - held_) * 3 * stride_;
     pad(made, {0, columns_.begin});
     pad(made, {columns_.end, width_});
     return made;
@@ -84,11 +86,12 @@ class RowMaker {
 
   void sample_turned(Range rows) {
     std::array<float, 3 * turned_rows> column{};
+    aim_sampling(frame_, rows);
     for (int64_t line = 0; line < columns_.size(); ++line) {
-      sample_line(frame_, line, rows, column.data(), turned_rows);
+      sample_line(frame_, line, column.data(), turned_rows);
       float* target = memory_ + columns_.begin + line;
       for (int64_t row = 0; row < rows.size(); ++row) {
-        for (int channel = 0; channel < frame_.channels; ++channel, target += stride_) {
+        for (int channel = 0; channel < 3; ++channel, target += stride_) {
           *target = column[channel * turned_rows + row];
         }
       }
@@ -96,7 +99,7 @@ class RowMaker {
   }
 
   void fill(float* row, Range columns) const {
-    for (int channel = 0; channel < frame_.channels; ++channel, row += stride_) {
+    for (int channel = 0; channel < 3; ++channel, row += stride_) {
       std::fill_n(row + columns.begin, columns.size(), frame_.recipe->fill[channel]);
     }
   }
@@ -107,13 +110,13 @@ class RowMaker {
       const int64_t from =
           columns_.begin +
           shown_pixel(x - columns_.begin, columns_.size(), tables_.padding).value_or(0);
-      for (int channel = 0; channel < frame_.channels; ++channel) {
+      for (int channel = 0; channel < 3; ++channel) {
         row[channel * stride_ + x] = row[channel * stride_ + from];
       }
     }
   }
 
-  const FrameSampling& frame_;
+  FrameSampling& frame_;
   const TapTables::Header& tables_;
   Range rows_, columns_;
   int64_t width_, stride_;
@@ -134,19 +137,21 @@ class PreprocessKernel final : public Kernel {
         interleaves_(settings.channels > 1 && output.strides[3] == 1),
         // An odd number of cache lines, or a column of them would share a few sets.
         row_stride_(round_up(settings.result[1], 2 * pixel_slack) + pixel_slack) {
-    const bool blends = settings.taps[1] > most_fetched_taps;
-    const int64_t rows =
-        settings.turning == ops::SampleFrame::Turning::none ? 1 : RowMaker::turned_rows;
+    const bool may_turn = settings.turning != ops::SampleFrame::Turning::none;
+    const auto [down, across] = settings.taps;
+    const bool may_blend = std::max(down, across) > most_picked_taps;
     blended_stride_ =
-        blends ? round_up(settings.source[1] + settings.taps[1], pixel_slack) + pixel_slack : 0;
-    const int64_t fetched =
-        std::min(settings.result[1] * settings.taps[1],
-                 std::max(settings.source[1], settings.result[1] * most_fetched_taps));
+        may_blend ? round_up(settings.source[1] + across, pixel_slack) + pixel_slack : 0;
+    picker_floats_ =
+        picker_pixel_bytes / size_of(DType::f32) * std::min(across, most_picked_taps) * row_stride_;
+    source_floats_ = 3 * std::max(blended_stride_, most_picked_taps * row_stride_);
+    const int64_t result_floats = 3 * (1 + (may_turn ? RowMaker::turned_rows : 1)) * row_stride_;
+    const int64_t read = may_blend ? settings.source[1] : settings.result[1] * across;
     traits_ = {
         .name = "preprocess",
         .cycles = static_cast<double>(
-            lines_ * (fetched * (settings.taps[0] + 1) * 5 / target().lanes + 100)),
-        .scratch_bytes = 3 * ((rows + 1) * row_stride_ + blended_stride_) * size_of(DType::f32),
+            lines_ * ((read * down + 2 * settings.result[1]) * 8 / target().lanes + 100)),
+        .scratch_bytes = (picker_floats_ + source_floats_ + result_floats) * size_of(DType::f32),
         .takes_bands = true};
   }
 
@@ -175,23 +180,25 @@ class PreprocessKernel final : public Kernel {
                                                                      image * table_bytes_);
     const ops::ImageRecipe& recipe = work.operand<ops::ImageRecipe>(1)[image];
     constexpr ops::ImageRecipe::Matrix identity{{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
-    auto* interleaved = work.scratch_as<float>();
+    float* source_rows = work.scratch_as<float>() + picker_floats_;
+    float* interleaved = source_rows + source_floats_;
     FrameSampling frame{.layout = settings_.pixels,
                         .strides = plane_strides_,
                         .width = settings_.source[1],
                         .recipe = &recipe,
                         .converts = recipe.color != identity,
-                        .channels = settings_.channels,
+                        .picks = tables.is_picked,
                         .down = tables.down.taps,
                         .across = tables.across.taps,
-                        .blended = interleaved + 3 * row_stride_,
-                        .blended_stride = blended_stride_};
+                        .pickers = work.scratch,
+                        .rows = source_rows,
+                        .row_stride = blended_stride_};
     const int planes = settings_.pixels->plane_count;
     for (int i = 0; i < planes; ++i) frame.planes[i] = work.operand<uint8_t>(2 + i);
 
     const int64_t width = settings_.result[1];
     const int64_t size = size_of(settings_.dtype);
-    RowMaker maker(frame, tables, width, row_stride_, frame.blended + 3 * blended_stride_);
+    RowMaker maker(frame, tables, width, row_stride_, interleaved + 3 * row_stride_);
     for (int64_t y = rows.begin; y < rows.end; ++y) {
       const float* row = maker.row(y);
       std::byte* output = work.operand<std::byte>(2 + planes) +
@@ -216,6 +223,9 @@ class PreprocessKernel final : public Kernel {
   bool interleaves_;
   int64_t row_stride_;
   int64_t blended_stride_;
+  // The parts of scratch memory before the results.
+  int64_t picker_floats_;
+  int64_t source_floats_;
 };
 
 /// Whether the rows of [N, H, W, C] are whole, with the channels in planes or side by side.
