@@ -1,5 +1,6 @@
 """Image files, beside Pillow."""
 
+import contextlib
 import io
 
 import numpy as np
@@ -73,6 +74,8 @@ def test_16_bits_are_scaled_or_kept():
     assert foveal.read_image(data)[0, :, 0].tolist() == [0, 1, 128, 255, 0x12]
     kept = foveal.read_image(data, keep_depth=True)
     assert kept[0, :, 0].tolist() == [0, 257, 32896, 65535, 0x1234]
+    turned = encoded(Image.fromarray(np.uint16([[1, 0x1234]])), "PNG", orientation=8)
+    assert foveal.read_image(turned, keep_depth=True).tolist() == [[[0x1234] * 3], [[1] * 3]]
 
 
 @pytest.mark.parametrize(
@@ -102,7 +105,8 @@ def test_limits_and_foreign_files(tmp_path):
         foveal.read_image(tmp_path / "cat.bmp")
 
 
-def test_a_large_jpeg_can_be_decoded_small():
+@pytest.mark.parametrize("subsampling", ["4:2:0", "4:2:2"])
+def test_a_large_jpeg_can_be_decoded_small(subsampling):
     photo = CAT.resize((400, 300))
     for orientation, least, shape in [
         (1, 1, (38, 50)),
@@ -111,12 +115,48 @@ def test_a_large_jpeg_can_be_decoded_small():
         (6, (200, 1), (200, 150)),
         (6, (1, 200), (400, 300)),
     ]:
-        data = encoded(photo, "JPEG", orientation, quality=95)
+        data = encoded(photo, "JPEG", orientation, quality=95, subsampling=subsampling)
         small = foveal.read_image(data, min_size=least)
         upright = ImageOps.exif_transpose(Image.open(io.BytesIO(data)))
         expected = np.asarray(upright.reduce(round(upright.height / shape[0])))
         assert small.shape == (*shape, 3)
         assert np.abs(small - np.float32(expected)).mean() < 2
+
+
+def drafted(data):
+    image = Image.open(io.BytesIO(data))
+    image.draft("RGB", (image.width // 8, image.height // 8))
+    return np.asarray(image.convert("RGB"))
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+@pytest.mark.parametrize("quality", [5, 75, 100])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"optimize": True}, {"restart_marker_blocks": 3}, {"progressive": True}],
+    ids=str,
+)
+def test_an_eighth_is_the_mean_of_each_block(mode, quality, options):
+    pixels = np.array(CAT.resize((203, 141)))
+    pixels[:50] = np.random.default_rng(0).integers(0, 256, (50, 203, 3))
+    image = Image.fromarray(pixels).convert(mode)
+    data = encoded(image, "JPEG", quality=quality, subsampling=0, **options)
+    np.testing.assert_allclose(foveal.read_image(data, min_size=1), drafted(data), rtol=0, atol=1)
+
+
+def test_a_damaged_file_at_an_eighth_is_refused_or_read_as_libjpeg_does():
+    data = encoded(CAT, "JPEG", subsampling=0, restart_marker_rows=1)
+    for size in range(len(data) - 4):
+        with pytest.raises(foveal.Error):
+            foveal.read_image(data[:size], min_size=1)
+    read = 0
+    for place in range(data.index(b"\xff\xda") + 14, len(data) - 2, 3):
+        damaged = data[:place] + bytes([data[place] ^ 0x24]) + data[place + 1 :]
+        with contextlib.suppress(foveal.Error):
+            small = foveal.read_image(damaged, min_size=1)
+            np.testing.assert_allclose(small, drafted(damaged), rtol=0, atol=1)
+            read += 1
+    assert read > 0
 
 
 @pytest.mark.parametrize("mode", ["RGB", "RGBA"])

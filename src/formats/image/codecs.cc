@@ -6,6 +6,8 @@
 #include <memory>
 #include <new>
 
+#include "core/memory.h"
+
 namespace foveal::image {
 
 int orientation_in(const std::string& exif) {
@@ -23,6 +25,16 @@ void check_size(int64_t height, int64_t width, const ImageOptions& options) {
   require(height * width <= options.max_pixels,
           "an image {} wide and {} high is past the limit of {} pixels", width, height,
           options.max_pixels);
+}
+
+Tensor new_pixels(DType dtype, int64_t height, int64_t width) {
+  const Type type{dtype, {height, width, 3}};
+  type.check();
+  // The allocator maps a block this large afresh each time, and huge pages are quicker to fill.
+  constexpr int64_t always_mapped = 32 << 20;
+  if (type.bytes() < always_mapped) return Tensor(type);
+  const std::shared_ptr<std::byte> memory = allocate_pages(type.bytes());
+  return {type, memory.get(), memory};
 }
 
 void ErrorTrap::run(std::string_view job, FunctionRef<void()> calls) {

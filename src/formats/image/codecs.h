@@ -27,6 +27,8 @@ std::string encode_webp(const Tensor& pixels, int quality);
 /// From 1, for upright, to 8. From 5 on, the stored rows are the picture's columns.
 int orientation_in(const std::string& exif);
 void check_size(int64_t height, int64_t width, const ImageOptions& options);
+/// Room for RGB.
+Tensor new_pixels(DType dtype, int64_t height, int64_t width);
 
 /// Turns the errors of a C library, whose handlers may neither return nor throw, into exceptions.
 class ErrorTrap {

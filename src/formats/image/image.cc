@@ -1,5 +1,6 @@
 #include "formats/image/image.h"
 
+#include <cstring>
 #include <filesystem>
 
 #include "core/atomic_file.h"
@@ -7,6 +8,26 @@
 
 namespace foveal {
 namespace {
+
+/// In tiles, so that reading down the source's columns stays in cache.
+template <size_t pixel_bytes>
+void copy_pixels(const std::byte* first, const Dims& strides, const Tensor& target) {
+  constexpr int64_t tile = 64;
+  const int64_t height = target.shape()[0];
+  const int64_t width = target.shape()[1];
+  const int64_t step = strides[1];
+  for (int64_t top = 0; top < height; top += tile) {
+    for (int64_t left = 0; left < width; left += tile) {
+      for (int64_t y = top; y < std::min(top + tile, height); ++y) {
+        const std::byte* from = first + y * strides[0] + left * step;
+        std::byte* to = target.data() + (y * width + left) * pixel_bytes;
+        for (int64_t x = 0, count = std::min(tile, width - left); x < count; ++x) {
+          std::memcpy(to + x * pixel_bytes, from + x * step, pixel_bytes);
+        }
+      }
+    }
+  }
+}
 
 Tensor upright(const Tensor& pixels, int orientation) {
   if (orientation == 1) return pixels;
@@ -32,7 +53,9 @@ Tensor upright(const Tensor& pixels, int orientation) {
     first += (shape[axis] - 1) * strides[axis];
     strides[axis] = -strides[axis];
   }
-  return Tensor::copy_of({pixels.dtype(), shape}, first, strides);
+  Tensor result = image::new_pixels(pixels.dtype(), shape[0], shape[1]);
+  (pixels.dtype() == DType::u8 ? copy_pixels<3> : copy_pixels<6>)(first, strides, result);
+  return result;
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "core/arithmetic.h"
 #include "core/scope_exit.h"
 #include "formats/image/codecs.h"
+#include "formats/image/jpeg_means.h"
 
 namespace foveal::image {
 namespace {
@@ -99,7 +100,9 @@ Decoded decode_jpeg(std::span<const std::byte> bytes, const ImageOptions& option
   trap.run("decode the JPEG", [&] { jpeg_calc_output_dimensions(&jpeg); });
   const int64_t height = jpeg.output_height;
   const int64_t width = jpeg.output_width;
-  Decoded decoded{Tensor(Type{DType::u8, {height, width, 3}}), exif};
+  Decoded decoded{new_pixels(DType::u8, height, width), exif};
+  const bool is_eighth = jpeg.scale_denom == DCTSIZE && jpeg.scale_num == 1;
+  if (is_eighth && decode_block_means(jpeg, decoded.pixels)) return decoded;
 
   const bool is_cmyk = jpeg.out_color_space == JCS_CMYK;
   if (!is_cmyk) jpeg.out_color_space = JCS_RGB;

@@ -50,7 +50,7 @@ Decoded decode_png(std::span<const std::byte> bytes, const ImageOptions& options
   const int64_t width = png_get_image_width(png, info);
   check_size(height, width, options);
   const bool is_deep = options.keep_depth && png_get_bit_depth(png, info) == 16;
-  Decoded decoded{Tensor(Type{is_deep ? DType::u16 : DType::u8, {height, width, 3}})};
+  Decoded decoded{new_pixels(is_deep ? DType::u16 : DType::u8, height, width)};
 
   trap.run("decode the PNG", [&] {
     png_set_expand(png);

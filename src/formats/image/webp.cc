@@ -30,7 +30,7 @@ Decoded decode_webp(std::span<const std::byte> bytes, const ImageOptions& option
           "cannot decode the WebP: its header is damaged or cut off");
   if (features.has_animation != 0) fail(ErrorCode::unsupported, "the WebP is an animation");
   check_size(features.height, features.width, options);
-  const Tensor pixels(Type{DType::u8, {features.height, features.width, 3}});
+  const Tensor pixels = new_pixels(DType::u8, features.height, features.width);
   require(WebPDecodeRGBInto(file.bytes, file.size, pixels.elements<uint8_t>().data(),
                             pixels.bytes(), 3 * features.width) != nullptr,
           "cannot decode the WebP: it is damaged or cut off");

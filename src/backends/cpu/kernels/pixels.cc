@@ -137,13 +137,28 @@ void sample_picked(FrameSampling& frame, int64_t line, float* result, int64_t ch
     rows[tap] = row;
   }
   const PixelMatrix mix(frame.recipe->mix);
-  for (int64_t at = 0; at < count; at += lanes) {
+  const auto write = [&](const auto& blend) HWY_ATTR {
+    for_each_vector(count, [&](int64_t at, auto part) HWY_ATTR {
+      const PixelVectors mixed = mix(within_bytes(blend(3 * at)));
+      part.store(mixed.x, result + at);
+      part.store(mixed.y, result + channel_stride + at);
+      part.store(mixed.z, result + 2 * channel_stride + at);
+    });
+  };
+  if (taps.count == 2) {
+    return write([upper = rows[0], lower = rows[1], above = splat(taps.weights[0]),
+                  below = splat(taps.weights[1])](int64_t at) HWY_ATTR {
+      return plus_weighted(plus_weighted(no_pixels(), load_planes(upper + at, lanes), above),
+                           load_planes(lower + at, lanes), below);
+    });
+  }
+  write([&](int64_t at) HWY_ATTR {
     PixelVectors sum = no_pixels();
     for (int64_t tap = 0; tap < taps.count; ++tap) {
-      sum = plus_weighted(sum, load_planes(rows[tap] + 3 * at, lanes), splat(taps.weights[tap]));
+      sum = plus_weighted(sum, load_planes(rows[tap] + at, lanes), splat(taps.weights[tap]));
     }
-    store_planes(mix(within_bytes(sum)), result + at, channel_stride);
-  }
+    return sum;
+  });
 }
 
 // With many taps, a line's source rows are blended first, at every column.
@@ -271,6 +286,11 @@ void sample_line(FrameSampling& frame, int64_t line, float* result, int64_t chan
   });
 }
 
+void fill_pixels(float number, int64_t count, float* result) {
+  for_each_vector(count,
+                  [&](int64_t at, auto part) HWY_ATTR { part.store(splat(number), result + at); });
+}
+
 void interleave_channels(const float* rows, int64_t channel_stride, int64_t count, float* result) {
   for (int64_t at = 0; at < count; at += lanes) {
     hn::StoreInterleaved3(load(rows + at), load(rows + channel_stride + at),
@@ -321,6 +341,10 @@ void interleave_channels(const float* rows, int64_t channel_stride, int64_t coun
 
 void store_pixels(const float* numbers, int64_t count, DType dtype, std::byte* result) {
   FOVEAL_DISPATCH(store_pixels)(numbers, count, dtype, result);
+}
+
+void fill_pixels(float number, int64_t count, float* result) {
+  FOVEAL_DISPATCH(fill_pixels)(number, count, result);
 }
 
 }  // namespace foveal::cpu

@@ -56,9 +56,10 @@ struct FrameSampling {
 /// `pixel_slack`.
 void aim_sampling(FrameSampling& frame, Range pixels);
 /// One line of the picture, as it lies before any turn, as three rows of `result`. The first of
-/// them hold the channels.
+/// them hold the channels. If it picks, it writes no slack.
 void sample_line(FrameSampling& frame, int64_t line, float* result, int64_t channel_stride);
 
+void fill_pixels(float number, int64_t count, float* result);
 /// Three rows of `count` floats become one.
 void interleave_channels(const float* rows, int64_t channel_stride, int64_t count, float* result);
 /// As float32, or rounded and saturated as uint8 or int8. It writes no slack.

@@ -57,6 +57,13 @@ class RowMaker {
     if (!tables.is_turned) aim_sampling(frame, {0, columns_.size()});
   }
 
+  /// For a picture that is picked and not turned: makes the next row there instead.
+  void redirect(float* row, int64_t channel_stride) {
+    memory_ = row;
+    stride_ = channel_stride;
+    held_ = nothing;
+  }
+
   const float* row(int64_t index) {
     const std::optional<int64_t> shown =
         shown_pixel(index - rows_.begin, rows_.size(), tables_.padding);
@@ -100,7 +107,7 @@ class RowMaker {
 
   void fill(float* row, Range columns) const {
     for (int channel = 0; channel < 3; ++channel, row += stride_) {
-      std::fill_n(row + columns.begin, columns.size(), frame_.recipe->fill[channel]);
+      fill_pixels(frame_.recipe->fill[channel], columns.size(), row + columns.begin);
     }
   }
 
@@ -198,11 +205,15 @@ class PreprocessKernel final : public Kernel {
 
     const int64_t width = settings_.result[1];
     const int64_t size = size_of(settings_.dtype);
+    const bool is_direct = tables.is_picked && !tables.is_turned && !interleaves_ &&
+                           settings_.channels == 3 && settings_.dtype == DType::f32;
     RowMaker maker(frame, tables, width, row_stride_, interleaved + 3 * row_stride_);
     for (int64_t y = rows.begin; y < rows.end; ++y) {
-      const float* row = maker.row(y);
       std::byte* output = work.operand<std::byte>(2 + planes) +
                           (image * output_strides_[0] + y * output_strides_[1]) * size;
+      if (is_direct) maker.redirect(reinterpret_cast<float*>(output), output_strides_[3]);
+      const float* row = maker.row(y);
+      if (is_direct) continue;
       if (interleaves_) {
         interleave_channels(row, row_stride_, width, interleaved);
         store_pixels(interleaved, 3 * width, settings_.dtype, output);
