@@ -26,6 +26,8 @@ class Measure(StrEnum):
     FUSED_LEAD = auto()  # NumPy's time over Foveal's.
     SMALL_OPERATOR = auto()  # Seconds; the model is an operator.
     LARGE_OPERATOR = auto()  # Likewise.
+    IMAGE_OPERATOR = auto()  # Seconds; the model is an operator at a size.
+    IMAGE_CHAIN = auto()  # Likewise.
 
 
 @dataclass(frozen=True)

@@ -12,21 +12,6 @@
 namespace foveal::ops {
 namespace {
 
-/// Combines each run of `size` elements. A round joins a few shifted copies of the round before,
-/// which make one pointwise step.
-Value sliding(ScalarFn fn, Value x, int axis, int64_t size) {
-  constexpr int64_t copies = 5;
-  for (int64_t covered = 1; covered < size; covered *= copies) {
-    const int64_t reach = std::min(size, covered * copies) - covered;
-    const int64_t extent = x.dim(axis) - reach;
-    Value joined = slice(x, axis, reach, reach + extent);
-    for (int64_t shift = 0; shift < reach; shift += covered)
-      joined = pointwise(fn, joined, slice(x, axis, shift, shift + extent));
-    x = joined;
-  }
-  return x;
-}
-
 /// Where the points of a grid lie on one axis of an image, as [R, points].
 struct Places {
   Value below;
@@ -50,23 +35,11 @@ Places places_of(Value first, Value last, int64_t points, int64_t extent, bool i
 
 }  // namespace
 
+Value with_channels(Value image) { return image.rank() == 2 ? unsqueeze(image, {2}) : image; }
+
 Value rotate(Value image, int quarter_turns) {
   if (quarter_turns % 2 == 0) return quarter_turns == 0 ? image : flip(image, {0, 1});
   return swap_axes(flip(image, {quarter_turns == 1 ? 0 : 1}), 0, 1);
-}
-
-Value morphology(ScalarFn fn, Value image, int64_t before, int64_t after) {
-  if (image.size() == 0) return image;
-  Value x = widen(image);
-  Dims low = Dims::filled(x.rank(), 0);
-  Dims high = low;
-  for (const int axis : {0, 1}) {
-    low[axis] = std::min(before, x.dim(axis) - 1);
-    high[axis] = std::min(after, x.dim(axis) - 1);
-  }
-  x = foveal::pad(x, scalar_like(x, identity_of(fn, x.dtype())), low, high);
-  for (const int axis : {0, 1}) x = sliding(fn, x, axis, low[axis] + 1 + high[axis]);
-  return cast(x, image.dtype());
 }
 
 Value exceeds(Value image, double level) {
@@ -76,8 +49,16 @@ Value exceeds(Value image, double level) {
   return full(image.program(), {DType::boolean, image.shape()}, level < 0 ? 1 : 0);
 }
 
-Value premultiply_alpha(Value image, Value alpha) {
-  return cast(to_floats(image) * to_floats(alpha) * (1.0 / 255) + 0.5, image.dtype());
+std::vector<Value> AlphaBlend::decompose(std::span<const Value> operands) const {
+  const Value back = operands.size() > 2 ? operands[2] : scalar_like(operands[0], 0);
+  return {blend(operands[0], back, operands[1], UINT8_MAX)};
+}
+
+Value alpha_blend(Value front, Value alpha, Value back) {
+  std::vector operands{with_channels(front), with_channels(alpha)};
+  if (back) operands.push_back(with_channels(broadcast(back, front.shape())));
+  return reshape(call(std::make_shared<AlphaBlend>(), operands, {operands[0].type()}).front(),
+                 front.shape());
 }
 
 Value blend(Value front, Value back, Value share, double whole) {

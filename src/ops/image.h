@@ -5,16 +5,22 @@
 /// Operators on images. Integer pixels are rounded and saturate, as in OpenCV.
 namespace foveal::ops {
 
+/// An image [H, W] or [H, W, C] as the latter.
+Value with_channels(Value image);
+
 /// Clockwise, on [H, W, ...].
 Value rotate(Value image, int quarter_turns);
-/// Combines by `fn` the pixels from `before` ahead of each one to `after` past it, on both of the
-/// first two axes. Only pixels within the image take part.
-Value morphology(ScalarFn fn, Value image, int64_t before, int64_t after);
 /// Whether each pixel is above `level`, which its type need not hold.
 Value exceeds(Value image, double level);
 
-/// For uint8; `alpha` broadcasts.
-Value premultiply_alpha(Value image, Value alpha);
+/// Takes a uint8 image [H, W, C], its alpha [H, W, 1], and an image behind it unless that is black.
+struct AlphaBlend final : Composite {
+  std::string_view name() const override { return "alpha blend"; }
+  Fingerprint settings() const override { return 0; }
+  std::vector<Value> decompose(std::span<const Value> operands) const override;
+};
+/// For uint8, with an alpha for each pixel. `back` broadcasts, and is black if it is left out.
+Value alpha_blend(Value front, Value alpha, Value back);
 /// `back` where `share` is 0 and `front` where it is `whole`, in the type of `front`.
 Value blend(Value front, Value back, Value share, double whole);
 

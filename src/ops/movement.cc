@@ -3,17 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "ops/padding.h"
+
 namespace foveal::ops {
 namespace {
-
-/// Which element of `extent` stands at `index`, which may lie outside them.
-int64_t padding_source(int64_t index, int64_t extent, PadMode mode) {
-  if (mode == PadMode::edge || extent == 1) return std::clamp<int64_t>(index, 0, extent - 1);
-  const int64_t repeated = mode == PadMode::symmetric ? 1 : 0;
-  const int64_t period = mode == PadMode::wrap ? extent : 2 * (extent - 1 + repeated);
-  const int64_t phase = (index % period + period) % period;
-  return phase < extent ? phase : period - repeated - phase;
-}
 
 /// The padding from `begin` up to `end`, as a view. It must not turn round or start again.
 Value margin(Value x, int axis, int64_t begin, int64_t end, PadMode mode) {
@@ -47,6 +40,14 @@ void require_blocks(Value x, int64_t block) {
 }
 
 }  // namespace
+
+int64_t padding_source(int64_t index, int64_t extent, PadMode mode) {
+  if (mode == PadMode::edge || extent == 1) return std::clamp<int64_t>(index, 0, extent - 1);
+  const int64_t repeated = mode == PadMode::symmetric ? 1 : 0;
+  const int64_t period = mode == PadMode::wrap ? extent : 2 * (extent - 1 + repeated);
+  const int64_t phase = (index % period + period) % period;
+  return phase < extent ? phase : period - repeated - phase;
+}
 
 Dims checked_axes(const Dims& axes, int rank) {
   Dims checked;

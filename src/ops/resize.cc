@@ -28,6 +28,10 @@ class Sampling {
   Tensor nearest_indices() const {
     Tensor indices({DType::i64, {axis_.extent}});
     for (int64_t i = 0; int64_t& index : indices.elements<int64_t>()) {
+      if (options_.rounding == NearestRounding::opencv_floor) {
+        index = clamped(opencv_source(i++));
+        continue;
+      }
       // A float32 scale such as 0.6 stands for a ratio that it misses by more than a double's
       // error.
       index = clamped(rounded(static_cast<float>(source(i++))));
@@ -59,6 +63,30 @@ class Sampling {
     return {indices, weights};
   }
 
+  /// As in OpenCV, if any axis grows then a pixel covers no more than two on every axis.
+  std::pair<Tensor, Tensor> areas(bool any_grows) const {
+    const double width = any_grows ? 1 : unscaled(1);
+    const auto count =
+        static_cast<int64_t>(std::ceil(width)) + (width == std::floor(width) && width > 1 ? 0 : 1);
+    const Tensor indices({DType::i64, {axis_.extent, count}});
+    const Tensor weights({DType::f64, indices.shape()});
+    int64_t* index = indices.elements<int64_t>().data();
+    double* weight = weights.elements<double>().data();
+    for (int64_t i = 0; i < axis_.extent; ++i) {
+      const double begin = any_grows ? opencv_source(i) : unscaled(static_cast<double>(i));
+      const double first = std::floor(begin);
+      for (int64_t tap = 0; tap < count; ++tap) {
+        const double at = first + static_cast<double>(tap);
+        *index++ = clamped(at);
+        *weight++ = std::max(std::min(at + 1, begin + width) - std::max(at, begin), 0.0) / width;
+      }
+      if (!any_grows) continue;
+      weight[-1] = std::fmod(std::max(static_cast<double>(i + 1) - (first + 1) * scale_, 0.0), 1);
+      weight[-2] = 1 - weight[-1];
+    }
+    return {indices, weights};
+  }
+
   Tensor outside() const {
     Tensor flags({DType::boolean, {axis_.extent}});
     for (int64_t i = 0; bool& flag : flags.elements<bool>()) {
@@ -70,6 +98,8 @@ class Sampling {
 
  private:
   double unscaled(double at) const { return axis_.scale ? at / scale_ : at * from_ / to_; }
+
+  double opencv_source(int64_t index) const { return static_cast<double>(index) * (1 / scale_); }
 
   double source(int64_t index) const {
     const auto at = static_cast<double>(axis_.first + index);
@@ -149,13 +179,17 @@ Value resize(Value x, std::span<const ResizeAxis> axes, const ResizeOptions& opt
   const bool interpolates = options.interpolation != Interpolation::nearest;
   Value y = x;
   if (interpolates) y = to_floats(x);
+  const bool any_grows = std::ranges::any_of(
+      axes, [&](const ResizeAxis& along) { return along.extent > x.dim(along.axis); });
   Value outside;
   for (const ResizeAxis& along : axes) {
     const int axis = checked_axis(along.axis, x.rank());
     const Sampling sampling(x.dim(axis), along, options);
     if (sampling.is_identity()) continue;
     if (interpolates) {
-      const auto [indices, weights] = sampling.taps();
+      const auto [indices, weights] = options.interpolation == Interpolation::area
+                                          ? sampling.areas(any_grows)
+                                          : sampling.taps();
       y = resample(y, axis, indices, weights);
     } else {
       y = gather(y, program.constant(sampling.nearest_indices()), axis);

@@ -6,7 +6,8 @@
 
 namespace foveal::ops {
 
-enum class Interpolation : uint8_t { nearest, linear, cubic };
+/// `area` is the mean of what a pixel covers, whatever the alignment.
+enum class Interpolation : uint8_t { nearest, linear, cubic, area };
 
 /// Where in the input an output element lies. These are ONNX's coordinate transformations.
 enum class Alignment : uint8_t {
@@ -25,6 +26,7 @@ enum class NearestRounding : uint8_t {
   floor,
   ceil,
   floor_unless_shrinking,
+  opencv_floor,  ///< Of an asymmetric place, with the rounding errors that OpenCV makes.
 };
 
 struct ResizeOptions {

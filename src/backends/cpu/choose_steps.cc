@@ -5,6 +5,7 @@
 #include "backends/cpu/steps/batched.h"
 #include "backends/cpu/steps/convolution.h"
 #include "backends/cpu/steps/fft.h"
+#include "backends/cpu/steps/images.h"
 #include "backends/cpu/steps/movement.h"
 #include "backends/cpu/steps/on_bytes.h"
 #include "backends/cpu/steps/pointwise.h"
@@ -33,7 +34,7 @@ void add_composite(Builder& builder, const Group& group) {
   if (head.as_composite<ops::Pool>() != nullptr) return add_pool(builder, id);
   if (head.as_composite<ops::SampleFrame>() != nullptr) return add_preprocess(builder, id);
   if (head.as_composite<ops::Attention>() != nullptr) return add_attention(builder, id);
-  add_resize(builder, group);
+  add_image_call(builder, id);
 }
 
 void add_group(Builder& builder, const Group& group) {
@@ -42,14 +43,14 @@ void add_group(Builder& builder, const Group& group) {
   if (is_view(head)) return add_view(builder, id);
   if (builder.program()[group.root()].as<prim::Reduce>() != nullptr)
     return add_reduction(builder, group);
+  if (group.resizes) return add_resize(builder, group);
+  if (builder.program()[group.root()].as<prim::Gather>() != nullptr)
+    return group.members.size() > 1 ? add_byte_lookup(builder, group) : add_gather(builder, id);
   if (head.as<prim::Pointwise>() != nullptr) return add_pointwise(builder, group);
   if (head.as<prim::Concat>() != nullptr) return add_concat(builder, id);
   if (head.as<prim::Pad>() != nullptr) return add_pad(builder, id);
   if (head.as<prim::Call>() != nullptr) return add_composite(builder, group);
   if (head.as<prim::Loop>() != nullptr) return add_loop(builder, id);
-  if (head.as<prim::Gather>() != nullptr) {
-    return group.members.size() > 1 ? add_resize(builder, group) : add_gather(builder, id);
-  }
   if (const auto* result = head.as<prim::Result>()) {
     return builder.define(id, builder.result_of(head.operands[0], result->index));
   }

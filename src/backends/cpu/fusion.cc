@@ -5,6 +5,7 @@
 
 #include "backends/cpu/byte_operations.h"
 #include "backends/cpu/kernels/epilogue.h"
+#include "backends/cpu/target.h"
 #include "ops/composites.h"
 #include "passes/patterns.h"
 #include "passes/rewriter.h"
@@ -13,6 +14,11 @@ namespace foveal::cpu {
 namespace {
 
 using Fn = ScalarFn;
+
+/// What resizing kernels read and write besides float32.
+bool is_pixel_type(DType dtype) {
+  return dtype == DType::u8 || (dtype == DType::f16 && has_float16_casts());
+}
 
 class Fuser {
  public:
@@ -87,6 +93,11 @@ class Fuser {
     const Instruction& instruction = program_[head];
     Group group;
     claim(group, head);
+    if (const auto axis = resized_axis(program_, instruction)) {
+      absorb_resizing(group, *axis);
+    } else if (instruction.as<prim::Gather>() != nullptr) {
+      absorb_byte_indices(group);
+    }
     const Shape& shape = instruction.type.shape;
     const auto per_channel = [&](Id id) { return is_per_channel(program_[id].type.shape, shape); };
     if (instruction.as_composite<ByteProduct>() != nullptr) {
@@ -105,14 +116,6 @@ class Fuser {
                p != nullptr && p->axes.size() == 1) {
       group.scales = absorb(group, Fn::mul, per_channel);
       group.bias = absorb(group, Fn::add, per_channel);
-    } else if (const auto axis = resized_axis(program_, instruction)) {
-      const Id inner = instruction.operands[0];
-      const auto inner_axis = resized_axis(program_, program_[inner]);
-      if (is_free_[inner] && uses_[inner] == 1 && inner_axis &&
-          std::abs(*inner_axis - *axis) == 1) {
-        claim(group, inner);
-        std::ranges::sort(group.members);
-      }
     }
     return group;
   }
@@ -143,6 +146,57 @@ class Fuser {
     }
   }
 
+  bool is_private(Id id) const { return is_free_[id] && uses_[id] == 1; }
+
+  void absorb_resizing(Group& group, int axis) {
+    const Id outer = group.head();
+    Id first = program_[outer].operands[0];
+    const auto inner_axis = resized_axis(program_, program_[first]);
+    if (is_private(first) && inner_axis && std::abs(*inner_axis - axis) == 1) {
+      claim(group, first);
+      first = program_[first].operands[0];
+    } else if (program_[outer].as<prim::Gather>() != nullptr) {
+      return;
+    }
+    group.resizes = true;
+    if (program_[outer].type.dtype == DType::f32) {
+      if (is_private(first) && program_[first].applies(Fn::cast) &&
+          is_pixel_type(program_[program_[first].operands[0]].type.dtype))
+        claim(group, first);
+      for (const Id id : narrowing_of(outer)) claim(group, id);
+    }
+    std::ranges::sort(group.members);
+  }
+
+  /// The instructions that alone use the floats, if they make pixels of them.
+  std::vector<Id> narrowing_of(Id floats) const {
+    constexpr size_t longest = 4;
+    std::vector<Id> steps;
+    for (Id id = floats; steps.size() < longest && uses_[id] == 1;) {
+      id = last_user_[id];
+      if (id < 0 || !is_free_[id]) break;
+      steps.push_back(id);
+      const DType dtype = program_[id].type.dtype;
+      const bool halves =
+          steps.size() == 1 && program_[id].applies(Fn::cast) && dtype == DType::f16;
+      if (halves ? is_pixel_type(dtype) : rounding_to_bytes(program_, id) == steps) return steps;
+    }
+    return {};
+  }
+
+  /// A table of 256 bytes is read at bytes. Negative ones count from its end, as they wrap.
+  void absorb_byte_indices(Group& group) {
+    const Type& table = program_[program_[group.head()].operands[0]].type;
+    const Id indices = program_[group.head()].operands[1];
+    if (table.shape != Shape{256} || size_of(table.dtype) != 1 || !is_private(indices) ||
+        !program_[indices].applies(Fn::cast))
+      return;
+    const DType narrow = program_[program_[indices].operands[0]].type.dtype;
+    if (narrow != DType::u8 && narrow != DType::i8) return;
+    claim(group, indices);
+    std::ranges::sort(group.members);
+  }
+
   void absorb_activation(Group& group) {
     const auto is_literal = [this](Id id) { return literal(id).has_value(); };
     if (const auto bound = absorb(group, Fn::max, is_literal)) group.low = *literal(*bound);
@@ -164,11 +218,10 @@ class Fuser {
     if (select == nullptr || !select->applies(Fn::select) || select->operands[2] != x) return;
     const Id test = select->operands[0];
     const Id scaled = select->operands[1];
-    const auto is_private = [&](Id id, Fn fn) {
-      return is_free_[id] && uses_[id] == 1 && program_[id].applies(fn) &&
-             program_[id].operands[0] == x;
+    const auto is_of_x = [&](Id id, Fn fn) {
+      return is_private(id) && program_[id].applies(fn) && program_[id].operands[0] == x;
     };
-    if (!is_private(test, Fn::less) || !is_private(scaled, Fn::mul)) return;
+    if (!is_of_x(test, Fn::less) || !is_of_x(scaled, Fn::mul)) return;
     const Id slopes = program_[scaled].operands[1];
     if (literal(program_[test].operands[1]) != 0.0F ||
         !is_per_channel(program_[slopes].type.shape, select->type.shape))
@@ -190,7 +243,7 @@ class Fuser {
     const int64_t row =
         shape.slice(static_cast<int>(reduce->axes.back()) + 1, shape.size()).product();
     const int64_t rows = shape.permuted(reduce->axes).product();
-    if (!is_free_[terms] || uses_[terms] > 1 || shape.product() < least_terms ||
+    if (!is_private(terms) || shape.product() < least_terms ||
         (row > 1 && (row > widest_row || row * rows < least_terms)))
       return;
     const std::vector<Id> before = pointwise_ending_at(terms).members;
@@ -249,7 +302,11 @@ std::vector<Id> rounding_to_bytes(const Program& program, Id cast) {
 std::optional<int> resized_axis(const Program& program, const Instruction& instruction) {
   if (const auto* resample = instruction.as_composite<ops::Resample>()) return resample->axis;
   const auto* gather = instruction.as<prim::Gather>();
-  if (gather == nullptr || instruction.type.dtype != DType::f32) return {};
+  if (gather == nullptr) return {};
+  const auto& [dtype, shape] = instruction.type;
+  const bool has_small_pixels =
+      is_pixel_type(dtype) && (shape.back() <= 4 || gather->axis >= shape.size() - 2);
+  if (dtype != DType::f32 && !has_small_pixels) return {};
   const Instruction& indices = program[instruction.operands[1]];
   if (indices.as<prim::Constant>() == nullptr || indices.type.shape.size() != 1) return {};
   return gather->axis;

@@ -27,6 +27,9 @@ struct Group {
   std::optional<Id> slopes;
   std::optional<ScalarFn> function;
 
+  /// It resamples or gathers along one or two axes, between any casts of pixels.
+  bool resizes = false;
+
   Id head() const { return members.front(); }
   Id root() const { return members.back(); }
 };
@@ -41,7 +44,8 @@ std::vector<Group> find_groups(const Program& program, bool folds_constants);
 /// The instructions of `ops::from_floats` from float32 to uint8, in order, if they end in `cast`.
 std::vector<Id> rounding_to_bytes(const Program& program, Id cast);
 
-/// The axis, if the instruction resamples floats, or gathers them at a literal list of indices.
+/// The axis, if the instruction resamples floats, or gathers them or small pixels at a literal list
+/// of indices.
 std::optional<int> resized_axis(const Program& program, const Instruction& instruction);
 
 }  // namespace foveal::cpu

@@ -1,7 +1,10 @@
+from functools import partial
+
 import cv2
 import numpy as np
 from cases_layers import LAST, geometry
 from cases_movement import in_layout
+from image_oracles import blur, cvt_color, morphology, opencv_resize, pillow_resize, warp
 from onnx_cases import f32, i64
 from operator_cases import (
     IMAGE,
@@ -19,26 +22,33 @@ from operator_cases import (
 FLOATS = IMAGE.astype(np.float32) / 255
 ALPHA = OTHER_IMAGE[..., 0]
 IMAGES = (IMAGE, IMAGE[..., 0], FLOATS)
-OPENCV_MODES = {
-    "bilinear": cv2.INTER_LINEAR,
-    "nearest": cv2.INTER_NEAREST,
-    "bicubic": cv2.INTER_CUBIC,
-}
 
 table(
     "resize",
-    lambda image, size, mode="bilinear": cv2.resize(
-        image, size[::-1], interpolation=OPENCV_MODES[mode]
-    ),
+    opencv_resize,
     *(
         call(image, size=size, mode=mode)
         for image in IMAGES
         for size in ((5, 7), (19, 21))
-        for mode in OPENCV_MODES
+        for mode in ("bilinear", "nearest", "bicubic", "area")
     ),
     refuse("'size'", IMAGE, size=(1, 2, 3)),
     refuse("empty", IMAGE[:0], size=3),
     rows={},
+    grey_levels=1,
+)
+table(
+    "resize",
+    pillow_resize,
+    *(
+        call(image, size=size, mode=mode, antialias=True)
+        for image in (IMAGE, FLOATS[..., 0])
+        for size in ((4, 5), (19, 7))
+        for mode in ("bilinear", "bicubic")
+    ),
+    refuse("'antialias'", IMAGE, size=3, mode="area", antialias=True),
+    rows={},
+    half=False,
     grey_levels=1,
 )
 
@@ -178,21 +188,75 @@ table(
     call(IMAGE, degrees=-90),
     call(IMAGE, degrees=360),
 )
+for name, function in (("erode", cv2.erode), ("dilate", cv2.dilate)):
+    table(
+        name,
+        partial(morphology, function),
+        *(call(image) for image in (*IMAGES, IMAGE.astype(np.int16))),
+        *(call(IMAGE, size=size) for size in (*range(1, 10), 40, (2, 5))),
+        call(FLOATS, size=4, iterations=2),
+        call(IMAGE, iterations=0),
+        refuse("'size'", IMAGE, size=0),
+        refuse("'image'", MAPS),
+        row_by_row=True,
+    )
 table(
-    "erode",
-    lambda image, size=3, iterations=1: cv2.erode(
-        image,
-        np.ones((size, size), np.uint8),
-        iterations=iterations,
-        borderType=cv2.BORDER_REPLICATE,
-    ),
-    *(call(image) for image in IMAGES),
-    *(call(IMAGE, size=size) for size in (*range(1, 10), 40)),
-    call(FLOATS, size=4, iterations=2),
-    call(IMAGE, iterations=0),
-    refuse("'size'", IMAGE, size=0),
-    refuse("'image'", MAPS),
+    "box_blur",
+    blur,
+    *(call(image, size=size) for image in IMAGES for size in (3, (4, 7), (5, 1), 31)),
+    refuse("'size'", IMAGE, size=5000),
     row_by_row=True,
+    grey_levels=1,
+)
+table(
+    "gaussian_blur",
+    partial(blur, gaussian=True),
+    *(call(image, size=size) for image in IMAGES for size in (3, 5, (7, 9), 11)),
+    *(call(image, sigma=sigma) for image in IMAGES for sigma in (0.8, (2.5, 1))),
+    call(IMAGE, size=5, sigma=3),
+    refuse("odd", IMAGE, size=4),
+    refuse("'sigma'", IMAGE),
+    refuse("'sigma'", IMAGE, sigma=1e9),
+    row_by_row=True,
+    grey_levels=1,
+)
+TILT = np.array([[0.93, 0.31, -1.27], [-0.27, 1.13, 2.21], [0.011, -0.007, 1]])
+for name, matrix in (("warp_affine", TILT[:2]), ("warp_perspective", TILT)):
+    table(
+        name,
+        warp,
+        *(call(image, matrix) for image in IMAGES),
+        call(IMAGE, matrix, size=(12, 7), border="edge", inverse=True),
+        call(FLOATS, matrix, mode="nearest", fill=0.5),
+        refuse("matrix", IMAGE, np.eye(2)),
+        refuse("empty", IMAGE[:0], matrix, size=2),
+        rows={},
+        atol=1e-4,
+        grey_levels=1,
+    )
+EVEN = IMAGE[:8, :12]
+PLANAR = IMAGE[:, :12, 0]
+table(
+    "cvt_color",
+    cvt_color,
+    *(call(image, dst=dst) for image in (IMAGE, FLOATS) for dst in ("bgr", "grey", "bgra")),
+    call(IMAGE[..., 0], src="grey"),
+    call(np.dstack([IMAGE, ALPHA]), src="rgba", dst="bgra"),
+    *(
+        call(PLANAR, src=src, dst=dst)
+        for src in ("nv12", "nv21", "i420")
+        for dst in ("rgb", "bgra")
+    ),
+    call(PLANAR, src="nv12", dst="grey"),
+    call(PLANAR.ravel(), src="i420", size=(6, 12)),
+    call(EVEN[..., :2], src="yuyv", dst="bgr"),
+    *(call(EVEN, dst=dst, standard="bt601") for dst in ("i420", "yuyv")),
+    refuse("height * 3 / 2", EVEN[..., 0], src="nv12"),
+    refuse("plane 1", PLANAR, PLANAR, src="nv12"),
+    refuse("[height, width, 4]", IMAGE, src="rgba"),
+    refuse("uint8", FLOATS, dst="ayuv"),
+    rows={},
+    grey_levels=1,
 )
 table(
     "threshold",

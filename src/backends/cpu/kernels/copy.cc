@@ -1,12 +1,13 @@
 #include "backends/cpu/kernels/copy.h"
 
 #include <array>
+#include <optional>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/copy.cc"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/kernels/simd-inl.h"
+#include "backends/cpu/kernels/interleaved-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
@@ -38,6 +39,16 @@ HWY_INLINE void for_each_row(const Job& job, const Body& body) {
   });
 }
 
+template <class Element>
+HWY_INLINE void fill_elements(Element element, Element* target, int64_t count) {
+  constexpr int64_t group = byte_lanes / sizeof(Element);
+  std::array<Element, group> copies;
+  std::fill_n(copies.data(), std::min(count, group), element);
+  int64_t at = 0;
+  for (; at + group <= count; at += group) std::memcpy(target + at, copies.data(), byte_lanes);
+  std::copy_n(copies.data(), count - at, target + at);
+}
+
 template <int bytes>
 void copy_elements(Job job) {
   using Element = std::array<std::byte, bytes>;
@@ -52,7 +63,7 @@ void copy_elements(Job job) {
     if (job.from.columns == 1 && job.to.columns == 1) {
       std::copy_n(source, count, target);
     } else if (job.from.columns == 0 && job.to.columns == 1) {
-      std::fill_n(target, count, Element(*source));
+      fill_elements(*source, target, count);
     } else {
       for (int64_t i = 0; i < count; ++i) target[i * job.to.columns] = source[i * job.from.columns];
     }
@@ -152,6 +163,147 @@ void transpose_planes(const Job job) {
       });
 }
 
+/// Each element of a run, `columns` times.
+void repeat_words(const Job job) {
+  const auto [planes, count, times] = job.extents;
+  IntVec sources[4];
+  for (int i = 0; i < times; ++i) {
+    const Vec places = hn::ConvertTo(floats, hn::Iota(ints, i * int{lanes})) + splat(0.5F);
+    sources[i] = nearest_ints(hn::Floor(places / splat(static_cast<float>(times))));
+  }
+  for_each_plane<float>(
+      job, [&, count = count, times = times](const float* source, float* target) HWY_ATTR {
+        for (int64_t next = 0; next < count; next += lanes) {
+          const int64_t at = std::min(next, count - lanes);
+          const Vec x = load(source + at);
+          for (int i = 0; i < times; ++i) {
+            store(hn::TableLookupLanes(x, hn::IndicesFromVec(floats, sources[i])),
+                  target + at * times + i * lanes);
+          }
+        }
+      });
+}
+
+/// A job on lines of pixels of up to four bytes, which lie side by side in the target. All is in
+/// bytes.
+struct PixelJob {
+  const uint8_t* source;  ///< The lowest byte of the first pixel.
+  uint8_t* target;
+  int64_t lines, pixels, pixel_bytes;
+  int64_t from_line, to_line, pitch;
+  uint32_t choice;  ///< As a `PixelReader` takes it.
+  int64_t span;     ///< Of a pixel in the source.
+};
+
+/// Its rows are the pixels.
+std::optional<PixelJob> as_pixels(const Job& job, int64_t bytes) {
+  const auto [planes, rows, columns] = job.extents;
+  const int64_t reach = (columns - 1) * job.from.columns * bytes;
+  if (columns * bytes > 4 || (columns > 1 && job.to.columns != 1) || job.to.rows != columns ||
+      std::abs(reach) + bytes > 4 || rows < lanes)
+    return {};
+  const int64_t lowest = std::min<int64_t>(reach, 0);
+  uint32_t choice = 0;
+  for (int64_t i = 0; i < columns * bytes; ++i)
+    choice |= (i / bytes * job.from.columns * bytes + i % bytes - lowest) << (8 * i);
+  return PixelJob{reinterpret_cast<const uint8_t*>(job.source) + lowest,
+                  reinterpret_cast<uint8_t*>(job.target),
+                  planes,
+                  rows,
+                  columns * bytes,
+                  job.from.planes * bytes,
+                  job.to.planes * bytes,
+                  job.from.rows * bytes,
+                  choice,
+                  std::abs(reach) + bytes};
+}
+
+/// For pixels that are at most four bytes apart in the source.
+void shuffle_pixels(const PixelJob job) {
+  const PixelReader reader(job.pitch, job.choice);
+  const PixelWriter writer(job.pixel_bytes);
+  const int64_t end = std::max<int64_t>((job.pixels - 1) * job.pitch, 0) + job.span;
+  for (int64_t line = 0; line < job.lines; ++line) {
+    const uint8_t* source = job.source + line * job.from_line;
+    uint8_t* target = job.target + line * job.to_line;
+    for (int64_t next = 0; next < job.pixels; next += lanes) {
+      const int64_t at = std::min(next, job.pixels - lanes);
+      const int64_t lowest = (job.pitch < 0 ? at + lanes - 1 : at) * job.pitch;
+      writer.write(reader.read(source + lowest, end - lowest), target + at * job.pixel_bytes,
+                   (job.pixels - at) * job.pixel_bytes);
+    }
+  }
+}
+
+/// For lines that are at most four bytes apart in the source, and that fill a vector.
+void transpose_pixels(const PixelJob job) {
+  const PixelReader reader(job.from_line, job.choice);
+  const PixelWriter writer(job.pixel_bytes);
+  const int64_t end = std::max<int64_t>((job.lines - 1) * job.from_line, 0) + job.span;
+  constexpr int64_t strip = 128;
+  for (int64_t left = 0; left < job.pixels; left += strip) {
+    for (int64_t next_line = 0; next_line < job.lines; next_line += lanes) {
+      const int64_t line = std::min(next_line, job.lines - lanes);
+      const int64_t lowest = (job.from_line < 0 ? line + lanes - 1 : line) * job.from_line;
+      for (int64_t next = left; next < std::min(left + strip, job.pixels); next += lanes) {
+        const int64_t at = std::min(next, job.pixels - lanes);
+        const uint8_t* source = job.source + lowest + at * job.pitch;
+        Vec square[lanes];
+        FOVEAL_UNROLL
+        for (int i = 0; i < lanes; ++i)
+          square[i] = hn::BitCast(floats, reader.read(source + i * job.pitch, end - lowest));
+        transpose(square);
+        uint8_t* target = job.target + line * job.to_line + at * job.pixel_bytes;
+        FOVEAL_UNROLL
+        for (int i = 0; i < lanes; ++i) {
+          writer.write(hn::BitCast(ints, square[i]), target + i * job.to_line,
+                       (job.pixels - at) * job.pixel_bytes);
+        }
+      }
+    }
+  }
+}
+
+bool copy_pixels(const Job& job, int64_t bytes) {
+  const std::optional<PixelJob> pixels = as_pixels(job, bytes);
+  if (pixels && std::abs(pixels->pitch) <= 4) {
+    shuffle_pixels(*pixels);
+  } else if (pixels && std::abs(pixels->from_line) <= 4 && pixels->lines >= lanes) {
+    transpose_pixels(*pixels);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+template <int bytes>
+void copy_narrow(const Job& job) {
+  if (copy_pixels(job, bytes)) return;
+  const auto [planes, rows, columns] = job.extents;
+  if (job.to.columns != 1 || job.from.columns == 1 || columns < lanes)
+    return copy_elements<bytes>(job);
+  // The pixels are single elements, which go several at a time where they are neighbours.
+  const int64_t group =
+      std::abs(job.from.columns) <= 1 && columns >= 4 * lanes && columns % 4 == 0 ? 4 / bytes : 1;
+  for (int64_t plane = 0; plane < planes; ++plane) {
+    const Job one{{rows, columns / group, group},
+                  job.source + plane * job.from.planes * bytes,
+                  {job.from.rows, job.from.columns * group, job.from.columns},
+                  job.target + plane * job.to.planes * bytes,
+                  {job.to.rows, group, 1}};
+    if (!copy_pixels(one, bytes)) copy_elements<bytes>(one);
+  }
+}
+
+/// The same copy, with the rows taken in the opposite order.
+Job upside_down(Job job, int64_t bytes) {
+  job.source += (job.extents.rows - 1) * job.from.rows * bytes;
+  job.target += (job.extents.rows - 1) * job.to.rows * bytes;
+  job.from.rows = -job.from.rows;
+  job.to.rows = -job.to.rows;
+  return job;
+}
+
 void copy_words(const Job& job) {
   const auto [planes, rows, columns] = job.extents;
   if (job.to.columns == 1) {
@@ -159,15 +311,18 @@ void copy_words(const Job& job) {
     // Only whole and masked vectors can be read from any address.
     if (!is_aligned && (lanes < 8 || job.from.columns == 0)) return copy_elements<4>(job);
     if (job.from.columns == 1) return copy_runs<1>(job);
+    const bool weaves = job.from.rows == 1 && job.to.rows == columns && rows >= lanes;
+    if (job.from.columns == 0 && weaves && columns <= 4) return repeat_words(job);
     if (job.from.columns == 0) return copy_runs<0>(job);
     if (job.from.columns == -1 && columns >= lanes) return reverse_runs(job);
-    if (job.from.rows == 1 && job.to.rows == columns && rows >= lanes) {
+    if (weaves) {
       if (columns == 2) return interleave<2>(job);
       if (columns == 3) return interleave<3>(job);
     }
     if (job.from.columns == 2) return copy_runs<2>(job);
-    if (job.from.rows == 1 && std::min(rows, lanes) * std::min(columns, lanes) > 3 * lanes) {
-      return transpose_planes(job);
+    if (std::abs(job.from.rows) == 1 &&
+        std::min(rows, lanes) * std::min(columns, lanes) > 3 * lanes) {
+      return transpose_planes(job.from.rows == 1 ? job : upside_down(job, sizeof(float)));
     }
   }
   copy_elements<4>(job);
@@ -190,8 +345,8 @@ void copy_job(Job job, int64_t element_bytes) {
     if (element_bytes == 4) return copy_elements<4>(job);
   }
   switch (element_bytes) {
-    case 1: return copy_elements<1>(job);
-    case 2: return copy_elements<2>(job);
+    case 1: return copy_narrow<1>(job);
+    case 2: return copy_narrow<2>(job);
     case 4: return copy_words(job);
     case 8: return copy_elements<8>(job);
     default: return copy_elements<16>(job);

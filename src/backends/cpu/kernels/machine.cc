@@ -17,6 +17,8 @@ HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
 namespace {
 
+constexpr int chunk_vectors = chunk_vectors_for(lanes);
+
 /// The chunk of a stream that the machine has come to.
 template <class Lane>
 class Chunk {
@@ -147,6 +149,10 @@ void run_on_words(const Code* codes, const Stream* streams, int64_t count) {
       FOVEAL_CASE(max_floats, bits(maximum(real(x[i]), a.real(i))));
       FOVEAL_CASE(at_most, bits(at_most(real(x[i]), a.real(0))));
       FOVEAL_CASE(at_least, bits(at_least(real(x[i]), a.real(0))));
+      FOVEAL_CASE(scale, bits(real(x[i]) * a.real(0)));
+      FOVEAL_CASE(offset, bits(real(x[i]) + a.real(0)));
+      FOVEAL_CASE(add_scaled_u8,
+                  bits(real(x[i]) + load_as_floats(a.vector<uint8_t>(i)) * b().real(0)));
       FOVEAL_CASE(floor, bits(hn::Floor(real(x[i]))));
       FOVEAL_CASE(round, bits(hn::Round(real(x[i]))));
       FOVEAL_CASE(sqrt, bits(hn::Sqrt(real(x[i]))));

@@ -8,7 +8,8 @@
 /// Its lanes are either unsigned bytes, or words of 32 bits that hold floats or signed integers.
 namespace foveal::cpu {
 
-inline constexpr int chunk_vectors = 8;
+/// Half of the registers, for vectors of that many words.
+constexpr int64_t chunk_vectors_for(int64_t lanes) { return lanes == 16 ? 16 : 8; }
 
 enum class Opcode : uint8_t {
   end,
@@ -69,6 +70,9 @@ enum class Opcode : uint8_t {
   floor,
   round,
   sqrt,
+  scale,  ///< By a constant.
+  offset,
+  add_scaled_u8,  ///< x + a * b, for bytes and a constant.
   equal_floats,
   less_floats,
   greater_floats,

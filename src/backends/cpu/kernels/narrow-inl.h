@@ -54,6 +54,18 @@ HWY_INLINE IntVec nearest_ints(Vec x) {
 #endif
 }
 
+/// Lane i is lane `indices[i]` of the two vectors together.
+HWY_INLINE Vec lanes_of_pair(Vec low, Vec high, IntVec indices) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  return Vec{_mm512_permutex2var_ps(low.raw, indices.raw, high.raw)};
+#else
+  const IntVec last = hn::Set(ints, lanes - 1);
+  const auto within = hn::IndicesFromVec(floats, indices & last);
+  return hn::IfThenElse(hn::RebindMask(floats, indices > last), hn::TableLookupLanes(high, within),
+                        hn::TableLookupLanes(low, within));
+#endif
+}
+
 /// In each block of 128 bits, that block of `low` and then that of `high`, saturated.
 HWY_INLINE ByteVec packed_blocks(ShortVec low, ShortVec high) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3

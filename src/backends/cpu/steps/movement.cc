@@ -3,6 +3,7 @@
 #include <array>
 #include <cstring>
 
+#include "backends/cpu/kernels/byte_rows.h"
 #include "backends/cpu/kernels/pointwise.h"
 #include "backends/cpu/walk.h"
 
@@ -102,6 +103,24 @@ class GatherKernel final : public Kernel {
   }
 
   int64_t outer_, extent_, count_, row_bytes_;
+};
+
+class ByteLookupKernel final : public Kernel {
+ public:
+  explicit ByteLookupKernel(int64_t size) : size_(size) {
+    traits_ = {.name = "lookup",
+               .cycles = 3 * static_cast<double>(ceil_div(size, target().lanes)),
+               .takes_bands = true};
+  }
+
+  void run(const Work& work) const override {
+    const Range part = work.part(size_);
+    look_up_bytes(work.operand<uint8_t>(1), work.operand<uint8_t>(0) + part.begin,
+                  work.operand<uint8_t>(2) + part.begin, part.size());
+  }
+
+ private:
+  int64_t size_;
 };
 
 /// Applies updates to an array that holds the operand already. Each thread goes through all the
@@ -237,6 +256,13 @@ void add_scatter(Builder& builder, Id id) {
   builder.add(std::make_unique<ScatterKernel>(scatter.type, indices.shape()[0],
                                               scatter.as<prim::Scatter>()->combiner),
               {indices, updates}, {result});
+}
+
+void add_byte_lookup(Builder& builder, const Group& group) {
+  const Place indices = builder.dense(builder.program()[group.head()].operands[0]);
+  const Place table = builder.table(builder.program()[group.root()].operands[0]);
+  builder.add(std::make_unique<ByteLookupKernel>(indices.shape().product()), {indices, table},
+              {builder.dense_result(group.root())});
 }
 
 void add_gather(Builder& builder, Id id) {

@@ -129,7 +129,7 @@ void PointwiseChain::choose_block(std::span<const Layout> layouts) {
   // With rows this long, going row by row beats copying any operand.
   int64_t long_row = 192;
   for (const Stage& stage : stages_) {
-    if (stage.routine) long_row = std::max(long_row, 3 * stage.routine->chunk());
+    if (stage.routine) long_row = std::max(long_row, 2 * stage.routine->chunk());
   }
   // Whole chunks, and whole pixels of three channels.
   const int64_t widest = std::ranges::max(element_bytes_);

@@ -19,13 +19,12 @@ class Routine::Compiler {
 
   void compile() {
     // From the end, which leaves out what patterns have made needless.
-    std::vector<RoutineNode> nodes;
     for (auto id = members_.rbegin(); id != members_.rend(); ++id) {
       if (uses_[*id] == 0 && !is_result(*id)) continue;
-      nodes.push_back(best_node(*id));
-      for (const Quantity& operand : nodes.back().operands) ++uses_[operand];
+      const RoutineNode& node = pending_[*id] = best_node(*id);
+      for (const Quantity& operand : node.operands) ++uses_[operand];
     }
-    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) compute(*node);
+    for (const Id id : results_) compute_with_operands(id);
     emit({Opcode::end});
   }
 
@@ -107,11 +106,25 @@ class Routine::Compiler {
     return best;
   }
 
+  /// Depth first, so that most values are used while they are in the registers.
+  void compute_with_operands(const Quantity& quantity) {
+    const auto found = pending_.extract(quantity);
+    if (found.empty()) return;
+    const std::vector<Quantity>& operands = found.mapped().operands;
+    std::for_each(operands.rbegin(), operands.rend(),
+                  [this](const Quantity& operand) { compute_with_operands(operand); });
+    compute(found.mapped());
+  }
+
   void compute(const RoutineNode& node) {
     const size_t running = running_operand(node);
     std::vector<uint8_t> others;
     for (size_t i = 0; i < node.operands.size(); ++i) {
       if (i == running) continue;
+      if (node.opcodes[0] == Opcode::add_scaled_u8 && i == 1) {
+        others.push_back(array_stream(std::get<Id>(node.operands[i]), Kind::operand));
+        continue;
+      }
       if (!lanes_of(node.operands[i])) {
         bring(node.operands[i]);
         spill();
@@ -159,6 +172,7 @@ class Routine::Compiler {
   const Program& program_;
   std::span<const Id> members_, results_;
   std::map<Quantity, int> uses_;  // By the nodes that are still to come.
+  std::map<Quantity, RoutineNode> pending_;
   std::map<Quantity, uint8_t> lanes_;
   std::map<Id, uint8_t> arrays_;
   std::optional<Quantity> held_;
@@ -171,7 +185,7 @@ bool Routine::takes(const Program& program, Id id, int64_t lane_bytes) {
 Routine::Routine(const Program& program, std::span<const Id> members, std::span<const Id> results,
                  int64_t lane_bytes)
     : lane_bytes_(lane_bytes),
-      chunk_(chunk_vectors * target().lanes * 4 / lane_bytes),
+      chunk_(chunk_vectors_for(target().lanes) * target().lanes * 4 / lane_bytes),
       machine_(machine_for(lane_bytes)) {
   Compiler(*this, program, members, results).compile();
 }

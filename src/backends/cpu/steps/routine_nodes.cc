@@ -58,9 +58,11 @@ std::optional<RoutineNode> float_node(RoutineNode node, ScalarFn fn) {
     case ScalarFn::floor: return with_opcodes(node, {floor});
     case ScalarFn::round: return with_opcodes(node, {round});
     case ScalarFn::sqrt: return with_opcodes(node, {sqrt});
-    case ScalarFn::add: return with_opcodes(node, either_way(add_floats));
+    case ScalarFn::add:
+      return with_opcodes(node, bits != nullptr ? Opcodes{offset} : either_way(add_floats));
     case ScalarFn::sub: return with_opcodes(node, {sub_floats, sub_from_floats});
     case ScalarFn::mul:
+      if (bits != nullptr) return with_opcodes(node, {scale});
       if (node.operands[0] != node.operands[1]) return with_opcodes(node, either_way(mul_floats));
       node.operands.pop_back();
       return with_opcodes(node, {square_floats});
@@ -143,6 +145,14 @@ std::optional<RoutineNode> fused_node_for(const Program& program, Id id,
     return fused;
   };
 
+  if (lane_bytes == 4 && last.applies(ScalarFn::add) && last.type.dtype == DType::f32) {
+    const std::vector<Id> factors = operands_of(last.operands[1], ScalarFn::mul);
+    if (factors.empty() || std::holds_alternative<Id>(quantity_of(program, factors[1]))) return {};
+    const std::vector<Id> bytes = operands_of(factors[0], ScalarFn::cast);
+    if (bytes.empty() || is_member(bytes[0]) || program[bytes[0]].type.dtype != DType::u8)
+      return {};
+    return node({add_scaled_u8}, {last.operands[0], bytes[0], factors[1]});
+  }
   if (lane_bytes == 4) {
     if (!last.applies(ScalarFn::select)) return {};
     const std::vector<Id> sides = operands_of(last.operands[0], ScalarFn::less);

@@ -1,0 +1,238 @@
+#include "backends/cpu/kernels/filters.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/kernels/filters.cc"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/kernels/interleaved-inl.h"
+#include "backends/cpu/kernels/math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::cpu::HWY_NAMESPACE {
+namespace {
+
+/// The elements of a block, where they lie.
+template <int64_t block>
+struct InPlace {
+  int64_t at;
+
+  template <class T>
+  HWY_INLINE const T* from(const std::byte* row) const {
+    return reinterpret_cast<const T*>(row) + at;
+  }
+  template <class T, class Store>
+  HWY_INLINE void to(T* result, const Store& store) const {
+    store(result + at);
+  }
+};
+
+/// Likewise through a buffer, for a row that is shorter than a block.
+template <int64_t block>
+struct Padded {
+  int64_t count;
+  std::array<float, block> buffer{};
+
+  template <class T>
+  HWY_INLINE const T* from(const std::byte* row) {
+    return static_cast<T*>(std::memcpy(buffer.data(), row, count * sizeof(T)));
+  }
+  template <class T, class Store>
+  HWY_INLINE void to(T* result, const Store& store) {
+    store(reinterpret_cast<T*>(buffer.data()));
+    std::memcpy(result, buffer.data(), count * sizeof(T));
+  }
+};
+
+/// The last block overlaps the one before.
+template <int64_t block, class Body>
+HWY_INLINE void for_each_block(int64_t count, const Body& body) {
+  if (count < block) return body(Padded<block>{count});
+  for (int64_t at = 0; at < count; at += block) body(InPlace<block>{std::min(at, count - block)});
+}
+
+template <ScalarFn fn, class T>
+HWY_INLINE ByteVec extreme(ByteVec a, ByteVec b) {
+  if constexpr (sizeof(T) == 1) return fn == ScalarFn::min ? hn::Min(a, b) : hn::Max(a, b);
+  const Vec x = hn::BitCast(floats, a);
+  const Vec y = hn::BitCast(floats, b);
+  return hn::BitCast(octets, fn == ScalarFn::min ? minimum(x, y) : maximum(x, y));
+}
+
+template <ScalarFn fn, class T, int vectors>
+void fold_blocks(Rows rows, std::byte* result, std::byte* second, int64_t bytes) {
+  const Rows shared = second != nullptr ? rows.subspan(1, rows.size() - 2) : rows.subspan(1);
+  for_each_block<vectors * byte_lanes>(bytes, [&](auto block) FOVEAL_INLINE {
+    ByteVec best[vectors];
+    const auto* first = block.template from<uint8_t>(shared.front());
+    FOVEAL_UNROLL
+    for (int i = 0; i < vectors; ++i) best[i] = hn::LoadU(octets, first + i * byte_lanes);
+    for (const std::byte* row : shared.subspan(1)) {
+      const auto* x = block.template from<uint8_t>(row);
+      FOVEAL_UNROLL
+      for (int i = 0; i < vectors; ++i)
+        best[i] = extreme<fn, T>(best[i], hn::LoadU(octets, x + i * byte_lanes));
+    }
+    const auto finish = [&](const std::byte* row, std::byte* target) FOVEAL_INLINE {
+      const auto* x = block.template from<uint8_t>(row);
+      block.to(reinterpret_cast<uint8_t*>(target), [&](uint8_t* y) FOVEAL_INLINE {
+        FOVEAL_UNROLL
+        for (int i = 0; i < vectors; ++i) {
+          hn::StoreU(extreme<fn, T>(best[i], hn::LoadU(octets, x + i * byte_lanes)), octets,
+                     y + i * byte_lanes);
+        }
+      });
+    };
+    finish(rows.front(), result);
+    if (second != nullptr) finish(rows.back(), second);
+  });
+}
+
+template <ScalarFn fn, class T>
+void fold_rows(Rows rows, std::byte* result, std::byte* second, int64_t bytes) {
+  (bytes < 4 * byte_lanes ? fold_blocks<fn, T, 1> : fold_blocks<fn, T, 4>)(rows, result, second,
+                                                                           bytes);
+}
+
+RowsFolder rows_folder(ScalarFn fn, DType dtype) {
+  using enum ScalarFn;
+  if (dtype == DType::u8) return fn == min ? fold_rows<min, uint8_t> : fold_rows<max, uint8_t>;
+  return fn == min ? fold_rows<min, float> : fold_rows<max, float>;
+}
+
+template <class From, class To>
+void weigh_rows(Rows rows, const float* weights, std::byte* result, int64_t count) {
+  for_each_block<4 * lanes>(count, [&](auto block) FOVEAL_INLINE {
+    Vec sums[4];
+    const auto* first = block.template from<From>(rows.front());
+    FOVEAL_UNROLL
+    for (int i = 0; i < 4; ++i) sums[i] = load_as_floats(first + i * lanes) * splat(weights[0]);
+    for (size_t tap = 1; tap < rows.size(); ++tap) {
+      const auto* x = block.template from<From>(rows[tap]);
+      FOVEAL_UNROLL
+      for (int i = 0; i < 4; ++i)
+        sums[i] = hn::MulAdd(load_as_floats(x + i * lanes), splat(weights[tap]), sums[i]);
+    }
+    block.to(reinterpret_cast<To*>(result), [&](To* y) FOVEAL_INLINE { store_four(sums, y); });
+  });
+}
+
+template <class From>
+RowsWeigher weigher_from(DType to) {
+  if constexpr (lanes >= 8) {
+    if (to == DType::f16) return weigh_rows<From, hwy::float16_t>;
+  }
+  return to == DType::u8 ? weigh_rows<From, uint8_t> : weigh_rows<From, float>;
+}
+
+RowsWeigher rows_weigher(DType from, DType to) {
+  if constexpr (lanes >= 8) {
+    if (from == DType::f16) return weigher_from<hwy::float16_t>(to);
+  }
+  return from == DType::u8 ? weigher_from<uint8_t>(to) : weigher_from<float>(to);
+}
+
+constexpr hn::RebindToUnsigned<decltype(shorts)> naturals;
+using NaturalVec = hn::Vec<decltype(naturals)>;
+
+void weigh_bytes(Rows rows, const uint16_t* weights, uint16_t* result, int64_t count) {
+  for_each_block<4 * short_lanes>(count, [&](auto block) FOVEAL_INLINE {
+    NaturalVec sums[4];
+    FOVEAL_UNROLL
+    for (NaturalVec& sum : sums) sum = hn::Zero(naturals);
+    for (size_t tap = 0; tap < rows.size(); ++tap) {
+      const auto* x = block.template from<uint8_t>(rows[tap]);
+      const NaturalVec weight = hn::Set(naturals, weights[tap]);
+      FOVEAL_UNROLL
+      for (int i = 0; i < 4; ++i)
+        sums[i] += hn::BitCast(naturals, load_as_shorts(x + i * short_lanes)) * weight;
+    }
+    block.to(result, [&](uint16_t* y) FOVEAL_INLINE {
+      FOVEAL_UNROLL
+      for (int i = 0; i < 4; ++i) hn::StoreU(sums[i], naturals, y + i * short_lanes);
+    });
+  });
+}
+
+void weigh_to_bytes(Rows rows, const uint16_t* weights, uint8_t* result, int64_t count) {
+  // Half a level, and what the products lose on average by rounding down.
+  const NaturalVec start = hn::Set(naturals, static_cast<uint16_t>(128 + rows.size() / 2));
+  for_each_block<4 * short_lanes>(count, [&](auto block) FOVEAL_INLINE {
+    NaturalVec sums[4] = {start, start, start, start};
+    for (size_t tap = 0; tap < rows.size(); ++tap) {
+      const auto* x = block.template from<uint16_t>(rows[tap]);
+      const NaturalVec weight = hn::Set(naturals, weights[tap]);
+      FOVEAL_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        sums[i] = hn::SaturatedAdd(sums[i],
+                                   hn::MulHigh(hn::LoadU(naturals, x + i * short_lanes), weight));
+      }
+    }
+    const auto level = [&](int i) FOVEAL_INLINE {
+      return hn::BitCast(shorts, hn::ShiftRight<8>(sums[i]));
+    };
+    block.to(result, [&](uint8_t* y) FOVEAL_INLINE {
+      hn::StoreU(saturated_bytes(level(0), level(1)), octets, y);
+      hn::StoreU(saturated_bytes(level(2), level(3)), octets, y + byte_lanes);
+    });
+  });
+}
+
+/// `known_taps` is 0 for any number.
+template <int known_taps>
+void pick_taps(const Picks& picks, const float* row, float* result) {
+  const int64_t taps = known_taps > 0 ? known_taps : picks.taps;
+  const int64_t distance = picks.tap_distance;
+  const int64_t count = picks.count;
+  const float* table = picks.tables;
+  for (const auto [source, target] : picks.runs) {
+    const IntVec offsets = hn::BitCast(ints, load(table));
+    const auto tap_at = [&](const float* x) FOVEAL_INLINE {
+      return lanes_of_pair(load(x), load(x + lanes), offsets);
+    };
+    Vec sum = tap_at(row + source);
+    table += lanes;
+    if (known_taps != 1) {
+      sum *= load(table);
+      for (int64_t tap = 1; tap < taps; ++tap)
+        sum = hn::MulAdd(tap_at(row + source + tap * distance), load(table + tap * lanes), sum);
+      table += taps * lanes;
+    }
+    if (HWY_LIKELY(target + lanes <= count)) {
+      store(sum, result + target);
+    } else {
+      Part(count - target).store(sum, result + target);
+    }
+  }
+}
+
+void pick(const Picks& picks, const float* row, float* result) {
+  constexpr std::array by_taps{pick_taps<0>, pick_taps<1>, pick_taps<2>, pick_taps<3>,
+                               pick_taps<4>};
+  by_taps[picks.taps < std::ssize(by_taps) ? picks.taps : 0](picks, row, result);
+}
+
+}  // namespace
+}  // namespace foveal::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace foveal::cpu {
+
+RowsFolder rows_folder(ScalarFn fn, DType dtype) { return FOVEAL_DISPATCH(rows_folder)(fn, dtype); }
+
+RowsWeigher rows_weigher(DType from, DType to) { return FOVEAL_DISPATCH(rows_weigher)(from, to); }
+
+void weigh_bytes(Rows rows, const uint16_t* weights, uint16_t* result, int64_t count) {
+  FOVEAL_DISPATCH(weigh_bytes)(rows, weights, result, count);
+}
+
+void weigh_to_bytes(Rows rows, const uint16_t* weights, uint8_t* result, int64_t count) {
+  FOVEAL_DISPATCH(weigh_to_bytes)(rows, weights, result, count);
+}
+
+void pick(const Picks& picks, const float* row, float* result) {
+  FOVEAL_DISPATCH(pick)(picks, row, result);
+}
+
+}  // namespace foveal::cpu
+#endif

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "ir/scalar.h"
+
+/// The passes of separable filters and of resampling. Each combines the same element of several
+/// rows; a pass along a row gets that row at several offsets. No result may overlap a row.
+namespace foveal::cpu {
+
+using Rows = std::span<const std::byte* const>;
+
+/// The least or the greatest, of uint8 or float32. With a `second` result, the first leaves out
+/// the last row and the second the first row.
+using RowsFolder = void (*)(Rows rows, std::byte* result, std::byte* second, int64_t bytes);
+RowsFolder rows_folder(ScalarFn fn, DType dtype);
+
+/// A weighted sum in float32, between any of that, float16 and uint8, which rounds and saturates.
+using RowsWeigher = void (*)(Rows rows, const float* weights, std::byte* result, int64_t count);
+RowsWeigher rows_weigher(DType from, DType to);
+
+/// From bytes to 16 bits, with weights that add up to 256 at most.
+void weigh_bytes(Rows rows, const uint16_t* weights, uint16_t* result, int64_t count);
+/// From 16 bits back to bytes, with weights in units of 2^-24.
+void weigh_to_bytes(Rows rows, const uint16_t* weights, uint8_t* result, int64_t count);
+
+/// Resamples a row of floats. The results come in runs of up to a vector, whose first taps all lie
+/// within two vectors of the row. Their later taps follow at equal distances.
+struct Picks {
+  struct Run {
+    int64_t source;
+    int64_t target;
+  };
+
+  int64_t count = 0;  ///< Of results.
+  int64_t taps = 1;
+  int64_t tap_distance = 1;
+  std::vector<Run> runs;
+  /// For each run, a vector of int32 offsets from its source, and then of weights for each tap.
+  /// With one tap there are no weights.
+  const float* tables = nullptr;
+};
+/// The row must be readable for two vectors past each run's last tap.
+void pick(const Picks& picks, const float* row, float* result);
+
+}  // namespace foveal::cpu
