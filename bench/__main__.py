@@ -13,7 +13,18 @@ from bench.engines import TITLES
 from bench.measures import Heat
 from bench.results import DEFAULT_PATH, Results
 
-MEASURES = ("latency", "startup", "cached", "avx2", "idle", "shapes", "size", "calls", "operators")
+MEASURES = (
+    "latency",
+    "startup",
+    "cached",
+    "avx2",
+    "idle",
+    "shapes",
+    "size",
+    "calls",
+    "images",
+    "operators",
+)
 
 
 def positive(text: str) -> int:
@@ -86,6 +97,10 @@ def measure(args: argparse.Namespace) -> Results:
 
             calls.call_costs(results, args.library.parent / "bench" / "call_cost")
             calls.fused_lead(results, args.threads)
+        if "images" in wanted:
+            from bench.images import race_images
+
+            race_images(results, args.threads)
         if "operators" in wanted:
             # Last, and only now: this loads PyTorch and its threads into the process.
             from bench.operators.measure import race_operators

@@ -173,7 +173,7 @@ def _race(measure: Measure, name: str, calls: dict[str, Call], threads: int) -> 
     ours, theirs = (np.asarray(call(), np.float32) for call in calls.values())
     if ours.shape != theirs.shape or np.abs(ours - theirs).max() > 1:
         yield Reading(measure, name, "foveal", threads, problem="it differs by over a grey level")
-        return
+        del calls["foveal"]
     rounds = [[_turn(call, threads) for call in calls.values()] for _ in range(ROUNDS)]
     for engine, times in zip(calls, zip(*rounds, strict=True), strict=True):
         yield Reading(measure, name, engine, threads, statistics.median(times))

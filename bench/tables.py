@@ -97,6 +97,20 @@ def operator_table(results: Results) -> str:
     return f"{heading}:\n\n{markdown(rows, numeric=True)}"
 
 
+def image_table(results: Results, measure: Measure, threads: int) -> str:
+    """Foveal's time and its lead over OpenCV, with a pair of columns for each size of frame."""
+    leads = targets.advantages(results, measure, ["opencv"], threads)
+    header, rows = ["Operator"], dict[str, list[str]]()
+    for race, times in results.values(measure, threads).items():
+        name, size = race.removesuffix(")").split(" (")
+        header += [] if size in header else [size, "Lead"]
+        rows.setdefault(name, [name]).extend(
+            [_figure(times["foveal"], 1e6), _ratio(leads.get(race))]
+        )
+    heading = f"Microseconds for a call, and the lead over OpenCV, {targets.threads_text(threads)}"
+    return f"{heading}:\n\n{markdown([header, *rows.values()], numeric=True)}"
+
+
 def _problems(results: Results) -> Iterator[list[str]]:
     problems = {(r.model, r.engine): r.problem for r in results.readings if r.problem is not None}
     for (model, engine), problem in problems.items():
@@ -124,5 +138,9 @@ def sections(results: Results) -> dict[str, str]:
         )
         for measure in HEADINGS
     }
+    for measure in (Measure.IMAGE_OPERATOR, Measure.IMAGE_CHAIN):
+        tables[measure.value] = "\n\n".join(
+            image_table(results, measure, threads) for threads in results.thread_counts(measure)
+        )
     tables["operators"] = operator_table(results)
     return tables | {name: markdown(rows) if rows[1:] else "" for name, rows in listings.items()}

@@ -138,6 +138,18 @@ def _operator_verdicts(results: Results, threads: int) -> Iterator[Verdict]:
             yield replace(verdict, complete=results.untimed_operators == 0)
 
 
+def _image_verdicts(results: Results) -> Iterator[Verdict]:
+    for target, measure, goal, each in (
+        ("Image operators", Measure.IMAGE_OPERATOR, 1.5, False),
+        ("Each image operator", Measure.IMAGE_OPERATOR, 0.9, True),
+        ("Each chain of image operators", Measure.IMAGE_CHAIN, 3.0, True),
+    ):
+        names = list(results.values(measure))
+        comparison = Comparison(f"{target} against OpenCV", measure, names, ["opencv"], goal, each)
+        for threads in results.thread_counts(measure):
+            yield from comparison.judge(results, threads)
+
+
 def judge(results: Results) -> Iterator[Verdict]:
     for comparison in COMPARISONS:
         for threads in results.thread_counts(comparison.measure):
@@ -165,6 +177,7 @@ def judge(results: Results) -> Iterator[Verdict]:
         assert size is not None
         yield Verdict("Stripped library", "≤ 8 MB", f"{size / 1e6:.1f} MB", size <= 8e6)
     yield from _judge_calls(results)
+    yield from _image_verdicts(results)
 
 
 def _judge_calls(results: Results) -> Iterator[Verdict]:

@@ -23,6 +23,7 @@ from bench.operators.inputs import (
     X,
     boxes,
     channels,
+    fixed,
     maps,
     normal,
     square,
@@ -31,6 +32,7 @@ from bench.operators.inputs import (
 from bench.operators.race import Race
 
 WEIGHTS = normal(square, lambda side: side**-0.5)
+TURN = [[0.9, 0.2, -1], [-0.2, 0.9, 3], [1e-4, 0, 1]]
 POOL = {"size": 3, "stride": 2}
 LAST = normal(lambda side: (1, *maps(side)[2:], channels(side)))
 FEW_MAPS = normal(lambda side: maps(side // 4))
@@ -104,10 +106,26 @@ def crop_and_resize(images: Tensor, corners: Tensor, _: Tensor) -> Tensor:
     return crops[0].permute(1, 2, 0).unflatten(0, (-1, 14)).contiguous()
 
 
-def eroded(image: Array) -> Array:
-    x = np.pad(image, ((1, 1), (1, 1), (0, 0)), "edge")
-    x = np.minimum(np.minimum(x[:-2], x[1:-1]), x[2:])
-    return np.asarray(np.minimum(np.minimum(x[:, :-2], x[:, 1:-1]), x[:, 2:]))
+def folded(combine: np.ufunc, image: Array, border: Any) -> Array:
+    """Over 3 x 3 pixels."""
+    x = np.pad(image, [(1, 1), (1, 1), (0, 0)][: image.ndim], border)
+    x = combine(combine(x[:-2], x[1:-1]), x[2:])
+    return np.asarray(combine(combine(x[:, :-2], x[:, 1:-1]), x[:, 2:]))
+
+
+def binomial(image: Array) -> Array:
+    x = np.pad(image, 1, "reflect")
+    x = x[:-2] + 2 * x[1:-1] + x[2:]
+    return np.asarray((x[:, :-2] + 2 * x[:, 1:-1] + x[:, 2:]) / 16)
+
+
+def warped(image: Tensor, matrix: Tensor) -> Tensor:
+    steps = torch.arange(float(len(image)))
+    places = steps[:, None] * matrix[:, 0] + (steps[:, None, None] * matrix[:, 1] + matrix[:, 2])
+    if len(matrix) == 3:
+        places = places[..., :2] / places[..., 2:]
+    grid = places.mul_(2 / (len(image) - 1)).sub_(1)
+    return functional.grid_sample(image[None, None], grid[None], align_corners=True)[0, 0]
 
 
 def prior_box(side: int) -> tuple[Array, Array]:
@@ -249,7 +267,19 @@ RACES = {
         lambda x: x.unfold(1, 3, 2).unfold(2, 3, 2).permute(0, 1, 2, 4, 5, 3).flatten(3),
         POOL,
     ),
-    "erode": Race([IMAGE], eroded, None),
+    "erode": Race([IMAGE], lambda x: folded(np.minimum, x, "edge"), None),
+    "dilate": Race([IMAGE], lambda x: folded(np.maximum, x, "edge"), None),
+    "box_blur": Race([X], lambda x: folded(np.add, x, "reflect") / 9, None),
+    "gaussian_blur": Race([X], binomial, None, {"size": 3}),
+    "warp_affine": Race([X, fixed(TURN[:2])], None, warped, {"inverse": True}, tolerance=0.01),
+    "warp_perspective": Race([X, fixed(TURN)], None, warped, {"inverse": True}, tolerance=0.01),
+    "cvt_color": Race(
+        [IMAGE],
+        lambda x: (x @ np.array([0.299, 0.587, 0.114], np.float32)).round().astype(np.uint8),
+        None,
+        {"dst": "grey"},
+        tolerance=1,
+    ),
     "nms": Race(
         [boxes, uniform(0, 1, lambda side: (side,))], None, lambda *x: torchvision.ops.nms(*x, 0.5)
     ),

@@ -2042,6 +2042,7 @@ struct ResizeOptions {
   const char* coordinates = {};
   const char* rounding = {};
   const char* aspect = {};
+  std::optional<bool> antialias = {};
   std::optional<double> cubic_coefficient = {};
   std::optional<bool> exclude_outside = {};
   const char* layout = {};
@@ -2049,13 +2050,15 @@ struct ResizeOptions {
   Accumulation accumulate = {1, 0};
 };
 /// Resamples to (height, width), or to fit inside or around that. OpenCV's coordinates are
-/// asymmetric for nearest, and else half-pixel.
+/// asymmetric for nearest, and else half-pixel. With antialias the filters are Pillow's, whose
+/// cubic coefficient is -0.5 and not -0.75.
 inline Value resize(Input image, const ResizeOptions& given = {}) {
   static const Operator op("resize");
   return op.call_one({image}, {{"size", given.size}, {"mode", given.mode},
       {"coordinates", given.coordinates}, {"rounding", given.rounding}, {"aspect", given.aspect},
-      {"cubic_coefficient", given.cubic_coefficient}, {"exclude_outside", given.exclude_outside},
-      {"layout", given.layout}}, detail::options_of(given.out, given.accumulate));
+      {"antialias", given.antialias}, {"cubic_coefficient", given.cubic_coefficient},
+      {"exclude_outside", given.exclude_outside}, {"layout", given.layout}},
+      detail::options_of(given.out, given.accumulate));
 }
 
 struct InterpOptions {
@@ -2124,15 +2127,106 @@ inline Value rotate(Input image, const RotateOptions& given = {}) {
 }
 
 struct ErodeOptions {
-  std::optional<int64_t> size = {};
+  Values<int64_t> size = {};
   std::optional<int64_t> iterations = {};
   Operand out = {};
   Accumulation accumulate = {1, 0};
 };
-/// The smallest in the square around each pixel, channel by channel.
+/// The smallest in the rectangle around each pixel, channel by channel.
 inline Value erode(Input image, const ErodeOptions& given = {}) {
   static const Operator op("erode");
   return op.call_one({image}, {{"size", given.size}, {"iterations", given.iterations}},
+      detail::options_of(given.out, given.accumulate));
+}
+
+struct DilateOptions {
+  Values<int64_t> size = {};
+  std::optional<int64_t> iterations = {};
+  Operand out = {};
+  Accumulation accumulate = {1, 0};
+};
+/// As erode, for the largest.
+inline Value dilate(Input image, const DilateOptions& given = {}) {
+  static const Operator op("dilate");
+  return op.call_one({image}, {{"size", given.size}, {"iterations", given.iterations}},
+      detail::options_of(given.out, given.accumulate));
+}
+
+struct BoxBlurOptions {
+  Values<int64_t> size = {};
+  Operand out = {};
+  Accumulation accumulate = {1, 0};
+};
+/// The mean of the rectangle around each pixel; the image is mirrored at its edges.
+inline Value box_blur(Input image, const BoxBlurOptions& given = {}) {
+  static const Operator op("box_blur");
+  return op.call_one({image}, {{"size", given.size}},
+      detail::options_of(given.out, given.accumulate));
+}
+
+struct GaussianBlurOptions {
+  Values<int64_t> size = {};
+  Values<double> sigma = {};
+  Operand out = {};
+  Accumulation accumulate = {1, 0};
+};
+/// As box_blur, with Gaussian weights. The odd size and sigma follow from each other if one is left
+/// out.
+inline Value gaussian_blur(Input image, const GaussianBlurOptions& given = {}) {
+  static const Operator op("gaussian_blur");
+  return op.call_one({image}, {{"size", given.size}, {"sigma", given.sigma}},
+      detail::options_of(given.out, given.accumulate));
+}
+
+struct WarpAffineOptions {
+  Values<int64_t> size = {};
+  const char* mode = {};
+  const char* border = {};
+  std::optional<double> fill = {};
+  std::optional<bool> inverse = {};
+  Operand out = {};
+  Accumulation accumulate = {1, 0};
+};
+/// Moves each pixel (x, y, 1) by the 2 x 3 matrix, or by its inverse, into an image of the size, or
+/// else of its own.
+inline Value warp_affine(Input image, Input matrix, const WarpAffineOptions& given = {}) {
+  static const Operator op("warp_affine");
+  return op.call_one({image, matrix}, {{"size", given.size}, {"mode", given.mode},
+      {"border", given.border}, {"fill", given.fill}, {"inverse", given.inverse}},
+      detail::options_of(given.out, given.accumulate));
+}
+
+struct WarpPerspectiveOptions {
+  Values<int64_t> size = {};
+  const char* mode = {};
+  const char* border = {};
+  std::optional<double> fill = {};
+  std::optional<bool> inverse = {};
+  Operand out = {};
+  Accumulation accumulate = {1, 0};
+};
+/// As warp_affine, with a 3 x 3 matrix.
+inline Value warp_perspective(Input image, Input matrix, const WarpPerspectiveOptions& given = {}) {
+  static const Operator op("warp_perspective");
+  return op.call_one({image, matrix}, {{"size", given.size}, {"mode", given.mode},
+      {"border", given.border}, {"fill", given.fill}, {"inverse", given.inverse}},
+      detail::options_of(given.out, given.accumulate));
+}
+
+struct CvtColorOptions {
+  const char* src = {};
+  const char* dst = {};
+  const char* standard = {};
+  Values<int64_t> size = {};
+  Operand out = {};
+  Accumulation accumulate = {1, 0};
+};
+/// Converts an image, given as one array or as its planes, to another pixel format. The size is for
+/// an array whose shape does not tell it.
+inline Value cvt_color(List<Operand> planes = {}, const CvtColorOptions& given = {}) {
+  static const Operator op("cvt_color");
+  return op.call_one(detail::joined({}, planes), {{"src", given.src}, {"dst", given.dst},
+      {"standard", given.standard}, {"size", given.size}},
       detail::options_of(given.out, given.accumulate));
 }
 

@@ -13,35 +13,36 @@ _Factors: TypeAlias = tuple[float, float]
 __all__ = ["abs", "abs_diff", "activation", "add", "add_n", "add_weighted", "adder_conv",
     "alpha_blend", "arange", "argmax", "argmin", "assert_", "audio_spectrogram", "avg_pool",
     "batch_norm", "batch_norm_fold", "batch_norm_training", "batch_to_space", "bias_add",
-    "binary_cross_entropy", "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor",
+    "binary_cross_entropy", "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor", "box_blur",
     "broadcast_to", "cast", "ceil", "channel_shuffle", "clip", "compare", "concat",
     "control_depend", "conv", "conv_transpose", "cos", "crop", "crop_and_resize", "cumprod",
-    "cumsum", "depend", "depth_to_space", "dequantize", "detection_post_process", "div", "dropout",
-    "eltwise", "elu", "embedding", "equal", "erf", "erode", "exp", "expm1", "extract_image_patches",
-    "fake_quantize", "fill", "flatten", "flip", "floor", "floor_div", "fmod", "from_channel_blocks",
-    "from_weight_tiles", "full", "gather", "gather_nd", "gelu", "greater", "greater_equal",
-    "grouped_softmax", "gru", "hard_sigmoid", "hard_swish", "hashtable_lookup", "heatmap_to_coords",
-    "if_", "imag", "instance_norm", "interp", "invert_permutation", "is_finite", "l2_loss",
-    "l2_normalize", "l2_pool", "layer_norm", "leaky_relu", "less", "less_equal", "linear",
-    "linspace", "local_response_norm", "log", "log1p", "log_softmax", "logical_and", "logical_not",
-    "logical_or", "logical_xor", "lsh_projection", "lstm", "matmul", "max_pool",
-    "max_pool_with_argmax", "max_unpool", "maximum", "mean_variance_norm", "merge", "mfcc",
-    "min_max_loc", "minimum", "mod", "mul", "multinomial", "neg", "nms", "nonzero", "not_equal",
-    "one_hot", "pad", "partial", "pow", "prelu", "premultiply_alpha", "prior_box", "quantize",
-    "quantized_cast", "random_fill", "random_normal", "random_shuffle", "random_uniform", "rank",
-    "real", "reciprocal", "reduce_all", "reduce_l1", "reduce_max", "reduce_mean", "reduce_min",
-    "reduce_prod", "reduce_sum", "reduce_sum_square", "relu", "relu6", "reorg",
-    "replace_background", "rescale", "reshape", "resize", "reverse_sequence", "rfft", "roi_pool",
-    "rotate", "round", "rsqrt", "scale", "scale_add", "scatter_nd", "segment_sum", "selu", "shape",
-    "sigmoid", "sigmoid_cross_entropy", "sign", "sin", "size", "skip_gram", "slice",
-    "smooth_l1_loss", "softmax", "softmax_cross_entropy", "softplus", "softsign", "space_to_batch",
-    "space_to_depth", "sparse_softmax_cross_entropy", "sparse_to_dense", "spatial_pyramid_pool",
-    "splice", "split", "sqrt", "square", "squared_difference", "squeeze", "ssd_negative_loss",
-    "stack", "strided_slice", "sub", "swish", "switch", "tan", "tanh", "tensor_list_from_tensor",
-    "tensor_list_get_item", "tensor_list_reserve", "tensor_list_set_item", "tensor_list_stack",
-    "text_features", "text_normalize", "text_predict", "threshold", "thresholded_relu", "tile",
-    "to_channel_blocks", "to_weight_tiles", "top_k", "transpose", "unique", "unsqueeze", "unstack",
-    "where", "while_loop", "zeros_like"]
+    "cumsum", "cvt_color", "depend", "depth_to_space", "dequantize", "detection_post_process",
+    "dilate", "div", "dropout", "eltwise", "elu", "embedding", "equal", "erf", "erode", "exp",
+    "expm1", "extract_image_patches", "fake_quantize", "fill", "flatten", "flip", "floor",
+    "floor_div", "fmod", "from_channel_blocks", "from_weight_tiles", "full", "gather", "gather_nd",
+    "gaussian_blur", "gelu", "greater", "greater_equal", "grouped_softmax", "gru", "hard_sigmoid",
+    "hard_swish", "hashtable_lookup", "heatmap_to_coords", "if_", "imag", "instance_norm", "interp",
+    "invert_permutation", "is_finite", "l2_loss", "l2_normalize", "l2_pool", "layer_norm",
+    "leaky_relu", "less", "less_equal", "linear", "linspace", "local_response_norm", "log", "log1p",
+    "log_softmax", "logical_and", "logical_not", "logical_or", "logical_xor", "lsh_projection",
+    "lstm", "matmul", "max_pool", "max_pool_with_argmax", "max_unpool", "maximum",
+    "mean_variance_norm", "merge", "mfcc", "min_max_loc", "minimum", "mod", "mul", "multinomial",
+    "neg", "nms", "nonzero", "not_equal", "one_hot", "pad", "partial", "pow", "prelu",
+    "premultiply_alpha", "prior_box", "quantize", "quantized_cast", "random_fill", "random_normal",
+    "random_shuffle", "random_uniform", "rank", "real", "reciprocal", "reduce_all", "reduce_l1",
+    "reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_sum", "reduce_sum_square",
+    "relu", "relu6", "reorg", "replace_background", "rescale", "reshape", "resize",
+    "reverse_sequence", "rfft", "roi_pool", "rotate", "round", "rsqrt", "scale", "scale_add",
+    "scatter_nd", "segment_sum", "selu", "shape", "sigmoid", "sigmoid_cross_entropy", "sign", "sin",
+    "size", "skip_gram", "slice", "smooth_l1_loss", "softmax", "softmax_cross_entropy", "softplus",
+    "softsign", "space_to_batch", "space_to_depth", "sparse_softmax_cross_entropy",
+    "sparse_to_dense", "spatial_pyramid_pool", "splice", "split", "sqrt", "square",
+    "squared_difference", "squeeze", "ssd_negative_loss", "stack", "strided_slice", "sub", "swish",
+    "switch", "tan", "tanh", "tensor_list_from_tensor", "tensor_list_get_item",
+    "tensor_list_reserve", "tensor_list_set_item", "tensor_list_stack", "text_features",
+    "text_normalize", "text_predict", "threshold", "thresholded_relu", "tile", "to_channel_blocks",
+    "to_weight_tiles", "top_k", "transpose", "unique", "unsqueeze", "unstack", "warp_affine",
+    "warp_perspective", "where", "while_loop", "zeros_like"]
 
 def add(a: Any, b: Any, /, *, alpha: float = ..., saturate: bool = ..., activation: str = ...,
     activation_parameters: _Numbers | None = ..., out: Any = ..., accumulate: _Factors | None = ...,
@@ -750,11 +751,12 @@ def gru(x: Any, input_weights: Any, recurrent_weights: Any, bias: Any = ..., ini
     product."""
 
 def resize(image: Any, /, *, size: _Integers, mode: str = ..., coordinates: str = ...,
-    rounding: str = ..., aspect: str = ..., cubic_coefficient: float = ...,
-    exclude_outside: bool = ..., layout: str = ..., out: Any = ...,
-    accumulate: _Factors | None = ..., name: str | None = ...) -> Any:
+    rounding: str = ..., aspect: str = ..., antialias: bool = ...,
+    cubic_coefficient: float | None = ..., exclude_outside: bool = ..., layout: str = ...,
+    out: Any = ..., accumulate: _Factors | None = ..., name: str | None = ...) -> Any:
     """Resamples to (height, width), or to fit inside or around that. OpenCV's coordinates are
-    asymmetric for nearest, and else half-pixel."""
+    asymmetric for nearest, and else half-pixel. With antialias the filters are Pillow's, whose
+    cubic coefficient is -0.5 and not -0.75."""
 
 def interp(x: Any, /, *, size: _Integers | None = ..., zoom: int = ..., shrink: int = ...,
     pad_begin: int = ..., pad_end: int = ..., layout: str = ..., out: Any = ...,
@@ -777,9 +779,39 @@ def rotate(image: Any, /, *, degrees: int, out: Any = ..., accumulate: _Factors 
     name: str | None = ...) -> Any:
     """Turns an image clockwise by a multiple of 90 degrees."""
 
-def erode(image: Any, /, *, size: int = ..., iterations: int = ..., out: Any = ...,
+def erode(image: Any, /, *, size: _Integers = ..., iterations: int = ..., out: Any = ...,
     accumulate: _Factors | None = ..., name: str | None = ...) -> Any:
-    """The smallest in the square around each pixel, channel by channel."""
+    """The smallest in the rectangle around each pixel, channel by channel."""
+
+def dilate(image: Any, /, *, size: _Integers = ..., iterations: int = ..., out: Any = ...,
+    accumulate: _Factors | None = ..., name: str | None = ...) -> Any:
+    """As erode, for the largest."""
+
+def box_blur(image: Any, /, *, size: _Integers = ..., out: Any = ...,
+    accumulate: _Factors | None = ..., name: str | None = ...) -> Any:
+    """The mean of the rectangle around each pixel; the image is mirrored at its edges."""
+
+def gaussian_blur(image: Any, /, *, size: _Integers | None = ..., sigma: _Numbers | None = ...,
+    out: Any = ..., accumulate: _Factors | None = ..., name: str | None = ...) -> Any:
+    """As box_blur, with Gaussian weights. The odd size and sigma follow from each other if one is
+    left out."""
+
+def warp_affine(image: Any, matrix: Any, /, *, size: _Integers | None = ..., mode: str = ...,
+    border: str = ..., fill: float = ..., inverse: bool = ..., out: Any = ...,
+    accumulate: _Factors | None = ..., name: str | None = ...) -> Any:
+    """Moves each pixel (x, y, 1) by the 2 x 3 matrix, or by its inverse, into an image of the size,
+    or else of its own."""
+
+def warp_perspective(image: Any, matrix: Any, /, *, size: _Integers | None = ..., mode: str = ...,
+    border: str = ..., fill: float = ..., inverse: bool = ..., out: Any = ...,
+    accumulate: _Factors | None = ..., name: str | None = ...) -> Any:
+    """As warp_affine, with a 3 x 3 matrix."""
+
+def cvt_color(*planes: Any, src: str = ..., dst: str = ..., standard: str = ...,
+    size: _Integers | None = ..., out: Any = ..., accumulate: _Factors | None = ...,
+    name: str | None = ...) -> Any:
+    """Converts an image, given as one array or as its planes, to another pixel format. The size is
+    for an array whose shape does not tell it."""
 
 def threshold(image: Any, /, *, thresh: float = ..., max_value: float = ..., inverse: bool = ...,
     out: Any = ..., accumulate: _Factors | None = ..., name: str | None = ...) -> Any:

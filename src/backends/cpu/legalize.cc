@@ -78,7 +78,8 @@ bool is_legal(const Program& program, Id id) {
   const Instruction& instruction = program[id];
   if (!is_float(instruction.type.dtype) && has_byte_form(program, id)) return false;
   if (instruction.as<prim::Call>() != nullptr)
-    return has_kernel(instruction) || has_image_kernel(program, instruction) || has_integer_kernel(program, instruction);
+    return has_kernel(instruction) || has_image_kernel(program, instruction) ||
+           has_integer_kernel(program, instruction);
   if (const auto* reduce = instruction.as<prim::Reduce>()) {
     return are_neighbours(instruction.type.shape, reduce->axes) &&
            !pools_large_images(program, instruction);
