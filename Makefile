@@ -12,7 +12,7 @@ WITH_FOVEAL := PYTHONPATH=build/release/python
 C_SOURCES = $(shell git ls-files '*.c' '*.cc' '*.cpp' '*.h' '*.hpp')
 
 .PHONY: help build demo test sanitize races lint format bench bench-report check-models \
-        packages lint-packages
+        check-c packages lint-packages cortex-m-packages
 # Two package managers or two builds must not run at once. Ninja uses every core by itself.
 .NOTPARALLEL:
 
@@ -25,7 +25,7 @@ build: build/release/build.ninja ## Build the library, the command and the Pytho
 demo: build ## Classify a photo with a pretrained ResNet-18
 	@$(WITH_FOVEAL) $(VENV)/bin/python -m tools.demo
 
-test: build $(VENV)/test.installed $(EARLIER_ONNX)/installed ## Run the C++ and Python tests; ARGS go to pytest
+test: build cortex-m-packages $(VENV)/test.installed $(EARLIER_ONNX)/installed ## Run the C++ and Python tests; ARGS go to pytest
 	ctest --preset release
 	FOVEAL_EARLIER_ONNX=$(EARLIER_ONNX) $(WITH_FOVEAL) \
 	  $(VENV)/bin/python -m pytest tests/python $(ARGS)
@@ -53,7 +53,7 @@ format: lint-packages $(VENV)/lint.installed ## Format the sources
 	$(VENV)/bin/ruff check --fix-only
 	$(VENV)/bin/ruff format
 
-bench: build $(BENCH_VENV)/bench.installed ## Race other runtimes; ARGS=--help lists the options
+bench: build cortex-m-packages $(BENCH_VENV)/bench.installed ## Race other runtimes; ARGS=--help lists the options
 	$(WITH_FOVEAL) $(BENCH_VENV)/bin/python -m bench $(ARGS)
 
 bench-report: $(BENCH_VENV)/bench.installed ## Write the last race into docs/performance.md
@@ -62,8 +62,14 @@ bench-report: $(BENCH_VENV)/bench.installed ## Write the last race into docs/per
 check-models: build $(BENCH_VENV)/bench.installed ## Compare large models with ONNX Runtime
 	$(WITH_FOVEAL) $(BENCH_VENV)/bin/python -m bench.check $(ARGS)
 
+check-c: build cortex-m-packages $(VENV)/test.installed ## Run the C for all node tests and models
+	FOVEAL_ALL_OF_C=1 $(WITH_FOVEAL) $(VENV)/bin/python -m pytest tests/python/test_generated_c*.py $(ARGS)
+
 packages:
 	@tools/install-packages $$(cat requirements/debian.txt)
+
+cortex-m-packages:
+	@tools/install-packages gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm
 
 lint-packages:
 	@tools/install-packages clang-format-19 $(CLANG_TIDY)

@@ -23,6 +23,7 @@ MEASURES = (
     "size",
     "calls",
     "images",
+    "generated-c",
     "operators",
 )
 
@@ -101,6 +102,10 @@ def measure(args: argparse.Namespace) -> Results:
             from bench.images import race_images
 
             race_images(results, args.threads)
+        if "generated-c" in wanted:
+            from bench import generated_c
+
+            generated_c.measure(results)
         if "operators" in wanted:
             # Last, and only now: this loads PyTorch and its threads into the process.
             from bench.operators.measure import race_operators

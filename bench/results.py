@@ -28,6 +28,11 @@ class Measure(StrEnum):
     LARGE_OPERATOR = auto()  # Likewise.
     IMAGE_OPERATOR = auto()  # Seconds; the model is an operator at a size.
     IMAGE_CHAIN = auto()  # Likewise.
+    C_ARENA = auto()  # Bytes, for generated C.
+    C_ARENA_SHARE = auto()  # Of microTVM's.
+    C_STACK = auto()  # Bytes, on a Cortex-M4.
+    C_INSTRUCTIONS = auto()  # For each multiply-add, on a Cortex-M4.
+    C_LATENCY = auto()  # Seconds.
 
 
 @dataclass(frozen=True)

@@ -111,10 +111,33 @@ def image_table(results: Results, measure: Measure, threads: int) -> str:
     return f"{heading}:\n\n{markdown([header, *rows.values()], numeric=True)}"
 
 
+def generated_c_tables(results: Results) -> str:
+    columns = {
+        Measure.C_ARENA: ("Arena, bytes", ".0f"),
+        Measure.C_ARENA_SHARE: ("Over microTVM's", ".2f"),
+        Measure.C_STACK: ("Stack, bytes", ".0f"),
+        Measure.C_INSTRUCTIONS: ("Instructions for a multiply-add", ".2f"),
+    }
+    costs = [["On a Cortex-M4", *(title for title, _ in columns.values())]]
+    for model in results.values(Measure.C_ARENA):
+        cells = (format(results.values(m)[model]["foveal"], f) for m, (_, f) in columns.items())
+        costs.append([model, *cells])
+    leads = targets.advantages(results, Measure.C_LATENCY, targets.C_PEERS)
+    times = [["On this machine, ms", "Foveal's C", *targets.C_PEERS, "Lead"]]
+    for model, row in results.values(Measure.C_LATENCY).items():
+        figures = (_figure(row.get(engine), 1e3) for engine in ("foveal", *targets.C_PEERS))
+        times.append([model, *figures, _ratio(leads.get(model))])
+    return "\n\n".join(markdown(rows, numeric=True) for rows in (costs, times) if rows[1:])
+
+
 def _problems(results: Results) -> Iterator[list[str]]:
     problems = {(r.model, r.engine): r.problem for r in results.readings if r.problem is not None}
     for (model, engine), problem in problems.items():
-        yield [model, TITLES[engine], textwrap.shorten(problem, 200).replace("|", r"\|")]
+        yield [
+            model,
+            TITLES.get(engine, engine),
+            textwrap.shorten(problem, 200).replace("|", r"\|"),
+        ]
 
 
 def _verdicts(results: Results) -> Iterator[list[str]]:
@@ -143,4 +166,5 @@ def sections(results: Results) -> dict[str, str]:
             image_table(results, measure, threads) for threads in results.thread_counts(measure)
         )
     tables["operators"] = operator_table(results)
+    tables["generated_c"] = generated_c_tables(results)
     return tables | {name: markdown(rows) if rows[1:] else "" for name, rows in listings.items()}

@@ -74,6 +74,7 @@ def threads_text(threads: int) -> str:
     return "1 thread" if threads == 1 else f"{threads} threads"
 
 
+C_PEERS = ("tflite-micro", "emx-onnx-cgen")
 SUITE, FURTHER = zoo.GROUPS["suite"], zoo.GROUPS["further"]
 
 COMPARISONS = (
@@ -178,6 +179,23 @@ def judge(results: Results) -> Iterator[Verdict]:
         yield Verdict("Stripped library", "≤ 8 MB", f"{size / 1e6:.1f} MB", size <= 8e6)
     yield from _judge_calls(results)
     yield from _image_verdicts(results)
+    yield from _judge_generated_c(results)
+
+
+def _judge_generated_c(results: Results) -> Iterator[Verdict]:
+    for measure, target, most, models in (
+        (Measure.C_ARENA_SHARE, "largest arena over microTVM's", 0.75, ""),
+        (Measure.C_STACK, "most bytes of stack on a Cortex-M4", 2047, ""),
+        (Measure.C_INSTRUCTIONS, "instructions for a multiply-add, image classifier", 2, "_ic_"),
+    ):
+        if figures := [r.value or 0 for r in results.select(measure) if models in r.model]:
+            worst = max(figures)
+            yield Verdict(f"Generated C: {target}", f"≤ {most}", f"{worst:.3g}", worst <= most)
+    raced = list(results.values(Measure.C_LATENCY))
+    target = "Generated C against tflite-micro or emx-onnx-cgen, each model"
+    comparison = Comparison(target, Measure.C_LATENCY, raced, list(C_PEERS), 2, every_model=True)
+    for verdict in comparison.judge(results, 1):
+        yield replace(verdict, complete=True)  # Each model has a peer for its format.
 
 
 def _judge_calls(results: Results) -> Iterator[Verdict]:

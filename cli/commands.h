@@ -53,6 +53,11 @@ struct Arguments {
   bool profile = false;
   double seconds = 2;
   std::string trace;
+
+  // emit-c
+  std::string name = "net";
+  bool external_weights = false;
+  bool openmp = false;
 };
 
 /// False if some of its inputs failed, which it has reported.
@@ -60,6 +65,7 @@ bool run(const Arguments& arguments);
 void inspect(const Arguments& arguments);
 void bench(const Arguments& arguments);
 void store_preprocess(const Arguments& arguments);
+void emit_c(const Arguments& arguments);
 void list_devices(const Arguments& arguments);
 
 }  // namespace foveal::cli

@@ -101,6 +101,16 @@ Inputs::Inputs(const Model& model, const Arguments& arguments)
   if (!files_.empty()) free_input_ = only_free_input(files_.front());
 }
 
+std::vector<foveal_input_hint> Inputs::hints() const {
+  std::vector<foveal_input_hint> hints;
+  for (size_t i = 0; i < ports_.size(); ++i) {
+    const char* name = ports_[i].name;
+    if (const auto& shape = shapes_[i]) hints.push_back({name, shape->data(), shape->size()});
+    if (const auto* value = values_[i].handle()) hints.push_back({.name = name, .value = value});
+  }
+  return hints;
+}
+
 void Inputs::feed_only_file() {
   if (files_.size() > 1) throw UsageError(fmt::format("expected one file, got {}", files_.size()));
   if (!files_.empty()) feed(read(files_.front()));

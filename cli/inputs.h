@@ -26,6 +26,8 @@ class Inputs {
   /// By input; nothing where none was given.
   std::vector<Value>& values() { return values_; }
   const std::optional<std::vector<int64_t>>& shape(size_t input) const { return shapes_[input]; }
+  /// The shapes and values that were given. They point into this.
+  std::vector<foveal_input_hint> hints() const;
   bool has_image() const { return has_image_; }
 
   /// The files that came without a name. They take turns at the one input that is left.

@@ -56,14 +56,7 @@ void inspect(const Arguments& arguments) {
   const Model model = load_model(arguments);
   Inputs inputs(model, arguments);
   inputs.feed_only_file();
-  std::vector<foveal_input_hint> hints;
-  for (size_t i = 0; i < inputs.ports().size(); ++i) {
-    const char* name = inputs.ports()[i].name;
-    if (const auto& shape = inputs.shape(i)) hints.push_back({name, shape->data(), shape->size()});
-    if (const auto* value = inputs.values()[i].handle())
-      hints.push_back({.name = name, .value = value});
-  }
-  (arguments.as_json ? print_json : print_inspection)(Json::parse(model.inspect(hints)));
+  (arguments.as_json ? print_json : print_inspection)(Json::parse(model.inspect(inputs.hints())));
 }
 
 void list_devices(const Arguments& arguments) {

@@ -100,6 +100,15 @@ void add_bench_options(CLI::App* bench, Arguments& arguments) {
   bench->add_option("--trace", arguments.trace, "Write a Chrome trace to this file");
 }
 
+void add_emit_options(CLI::App* emit, Arguments& arguments) {
+  emit->add_option("MODEL", arguments.model, "An ONNX or TFLite file")->required();
+  emit->add_option("INPUT", arguments.inputs, "NAME=NUMBER or NAME=FILE: inputs to build in");
+  emit->add_option("-o,--output-dir", arguments.output_dir, "The folder to write")->required();
+  emit->add_option("--name", arguments.name, "Of the files, and of all in them; default: net");
+  emit->add_flag("--external-weights", arguments.external_weights, "Write them to a binary file");
+  emit->add_flag("--openmp", arguments.openmp, "Use all cores, with a larger arena");
+}
+
 ExitStatus dispatch(int count, char** words) {
   Arguments arguments;
   CLI::App app("Runs neural networks.", "foveal");
@@ -113,13 +122,15 @@ ExitStatus dispatch(int count, char** words) {
   storing->add_option("MODEL", arguments.model, "An ONNX file")->required();
   storing->add_option("-o,--output", arguments.image.target, "Save a copy with the settings here");
   add_image_options(storing, arguments.image);
+  CLI::App* emitting = add_command(app, "emit-c", "Compile a model to plain C", arguments);
   add_command(app, "devices", "List the devices that models can run on", arguments);
   for (CLI::App* command : {running, inspecting, timing}) add_model_options(command, arguments);
-  for (CLI::App* command : {inspecting, timing}) {
+  for (CLI::App* command : {inspecting, timing, emitting}) {
     add_list(command, "--shape", arguments.shapes, "An input's shape, such as x=1x3x224x224");
   }
   add_run_options(running, arguments);
   add_bench_options(timing, arguments);
+  add_emit_options(emitting, arguments);
 
   try {
     app.parse(count, words);
@@ -131,6 +142,7 @@ ExitStatus dispatch(int count, char** words) {
     return wrong_usage;
   }
   if (running->parsed()) return run(arguments) ? success : failure;
+  if (emitting->parsed()) return emit_c(arguments), success;
   if (storing->parsed()) return store_preprocess(arguments), success;
   (inspecting->parsed() ? inspect : timing->parsed() ? bench : list_devices)(arguments);
   return success;

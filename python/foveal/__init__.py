@@ -2,6 +2,7 @@
 
 import importlib
 import os
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from foveal import _native, ops
@@ -49,6 +50,7 @@ __all__ = [
     "constant",
     "cpu_target",
     "devices",
+    "emit_c",
     "from_dlpack",
     "fuse",
     "infer",
@@ -98,6 +100,24 @@ def load(
         priority,
         "" if preprocess is None else preprocess.json,
     )
+
+
+def emit_c(
+    model: Model | Source,
+    directory: Path,
+    *,
+    name: str = "net",
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    values: Mapping[str, Any] | None = None,
+    external_weights: bool = False,
+    openmp: bool = False,
+) -> dict[str, Any]:
+    """Writes a model as plain C, and reports its RAM, flash and operations.
+
+    `shapes` fixes inputs' open extents. Inputs in `values` are built in, and are no parameters.
+    """
+    loaded = model if isinstance(model, Model) else load(model)
+    return loaded._emit_c(os.fsencode(directory), name, shapes, values, external_weights, openmp)
 
 
 def devices() -> list[Device]:

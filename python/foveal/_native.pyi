@@ -43,6 +43,15 @@ class Model:
         *,
         feeds: Mapping[str, Any] | None = None,
     ) -> dict[str, Any]: ...
+    def _emit_c(
+        self,
+        directory: bytes,
+        name: str,
+        shapes: Mapping[str, Sequence[int]] | None,
+        values: Mapping[str, Any] | None,
+        external_weights: bool,
+        openmp: bool,
+    ) -> dict[str, Any]: ...
     def profile(self, feeds: Mapping[str, Any], *, runs: int = 20) -> dict[str, Any]: ...
 
 class Symbol:

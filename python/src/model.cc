@@ -3,6 +3,7 @@
 
 #include "arrays.h"
 #include "bindings.h"
+#include "foveal/emit_c.hpp"
 #include "images.h"
 #include "pending.h"
 
@@ -90,6 +91,21 @@ class BoundModel {
   }
 
   nb::object inspect(nb::handle shapes, nb::handle feeds) const {
+    return report_with(shapes, feeds, [&](const auto& hints) { return model_.inspect(hints); });
+  }
+
+  nb::object emit_c(nb::handle directory, nb::handle name, nb::handle shapes, nb::handle values,
+                    bool external_weights, bool openmp) const {
+    const std::string path = c_string(directory), stem = c_string(name);
+    return report_with(shapes, values, [&](const auto& hints) {
+      return foveal::emit_c(
+          model_, path, {0, stem.c_str(), hints.data(), hints.size(), external_weights, openmp});
+    });
+  }
+
+  /// Parses what `report` makes of the hints that those shapes and feeds give.
+  template <class Report>
+  nb::object report_with(nb::handle shapes, nb::handle feeds, const Report& report) const {
     std::vector<nb::object> owners;
     const std::vector<Value> values = feeds.is_none() ? std::vector<Value>() : read(feeds, owners);
     std::vector<foveal_input_hint> hints;
@@ -106,7 +122,7 @@ class BoundModel {
       }
       hints.push_back({inputs_[i].name, extents[i].data(), extents[i].size()});
     }
-    return parse_json(unlocked([&] { return model_.inspect(hints); }));
+    return parse_json(unlocked([&] { return report(hints); }));
   }
 
   nb::object profile(nb::handle feeds, int runs) const {
@@ -223,6 +239,8 @@ void bind_model(nb::module_& module) {
       .def("inspect", &BoundModel::inspect, "shapes"_a = nb::none(), nb::kw_only(),
            "feeds"_a = nb::none(),
            "Every tensor's type and shape, operation counts and memory sizes, without running.")
+      .def("_emit_c", &BoundModel::emit_c, "directory"_a, "name"_a, "shapes"_a.none(),
+           "values"_a.none(), "external_weights"_a, "openmp"_a)
       .def("profile", &BoundModel::profile, "feeds"_a, nb::kw_only(), "runs"_a = 20,
            "Each step's median time. Saved as JSON, the result is also a Chrome trace.");
   module.def("load", load, "source"_a, "threads"_a, "precision"_a.none(), "device"_a.none(),

@@ -3,7 +3,9 @@
 
 #include "api/boundary.h"
 #include "api/handles.h"
+#include "foveal/emit_c.h"
 #include "graph/operator.h"
+#include "runtime/c_export.h"
 #include "runtime/inspector.h"
 #include "runtime/profiler.h"
 
@@ -106,21 +108,56 @@ Json profile_json(const StepProfile& profile, int runs) {
   return {{"runs", runs}, {"steps", std::move(steps)}, {"traceEvents", std::move(events)}};
 }
 
+Json emission_json(const c::Report& report) {
+  const auto parameters = [](const std::vector<c::Port>& ports) {
+    Json all = Json::array();
+    for (const c::Port& port : ports) {
+      all.push_back({{"name", port.name},
+                     {"parameter", port.parameter},
+                     {"dtype", to_string(port.type.dtype)},
+                     {"shape", std::vector(port.type.shape.begin(), port.type.shape.end())}});
+    }
+    return all;
+  };
+  Json steps = Json::array();
+  for (const c::Layer& layer : report.layers) {
+    steps.push_back({{"function", layer.function},
+                     {"node", layer.node},
+                     {"type", to_string(layer.result)},
+                     {"multiply_adds", layer.multiply_adds},
+                     {"in_band", layer.is_banded},
+                     {"overlaps", layer.overlaps}});
+  }
+  return {{"inputs", parameters(report.inputs)},
+          {"outputs", parameters(report.outputs)},
+          {"arena_bytes", report.arena_bytes},
+          {"weight_bytes", report.weight_bytes},
+          {"multiply_adds", report.multiply_adds},
+          {"uses_floats", report.uses_floats},
+          {"steps", std::move(steps)}};
+}
+
+std::vector<InputHint> hints_by_input(const foveal_model& model, const foveal_input_hint* hints,
+                                      size_t count) {
+  std::vector<InputHint> by_input(model.inputs.size());
+  for (const foveal_input_hint& hint : array_of(hints, count, "hints")) {
+    InputHint& known = by_input[model.find_input(hint.name)];
+    if (hint.value != nullptr) {
+      known.value = hint.value->datum;
+    } else {
+      known.shape = shape_of(hint.shape, hint.rank);
+    }
+  }
+  return by_input;
+}
+
 }  // namespace
 
 foveal_status foveal_model_inspect(const foveal_model* model, const foveal_input_hint* hints,
                                    size_t hint_count, char** report) {
   return give(report, [&] {
     const Model& engine = not_null(model, "model")->model;
-    std::vector<InputHint> by_input(model->inputs.size());
-    for (const foveal_input_hint& hint : array_of(hints, hint_count, "hints")) {
-      InputHint& known = by_input[model->find_input(hint.name)];
-      if (hint.value != nullptr) {
-        known.value = hint.value->datum;
-      } else {
-        known.shape = shape_of(hint.shape, hint.rank);
-      }
-    }
+    const std::vector<InputHint> by_input = hints_by_input(*model, hints, hint_count);
     return report_of(inspection_json(engine.module(), inspect(engine, by_input)));
   });
 }
@@ -132,6 +169,18 @@ foveal_status foveal_model_profile(const foveal_model* model, const foveal_value
     append_data(inputs, input_count, data);
     return report_of(
         profile_json(profile_steps(not_null(model, "model")->model, data, runs), runs));
+  });
+}
+
+foveal_status foveal_emit_c(const foveal_model* model, const char* directory,
+                            const foveal_emit_c_options* options, char** report) {
+  return give(report, [&] {
+    const Module& module = not_null(model, "model")->model.module();
+    const foveal_emit_c_options given = read_options(options);
+    return report_of(
+        emission_json(export_c(module, hints_by_input(*model, given.hints, given.hint_count),
+                               {text_or(given.name, "net"), given.external_weights, given.openmp},
+                               not_null(directory, "directory"))));
   });
 }
 

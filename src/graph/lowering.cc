@@ -39,9 +39,10 @@ std::vector<Visit> visits_for(const Graph& graph, std::span<const Symbol> wanted
 
 }  // namespace
 
-Lowering::Lowering(const Module& module, Program& program)
+Lowering::Lowering(const Module& module, Program& program, bool keeps_branches)
     : root_(&program),
       program_(&program),
+      keeps_branches_(keeps_branches),
       items_(module.symbol_names.size()),
       depths_(items_.size()),
       is_in_root_(items_.size()) {}
@@ -90,6 +91,18 @@ void Lowering::bind(const Graph& graph, std::span<const Item> inputs) {
 void Lowering::lower_node(const Node& node) {
   root_->set_origin(&node.label);
   program_->set_origin(&node.label);
+  // Work on outer values alone would go to the outer program, and be done whichever way a branch
+  // goes.
+  std::vector<std::pair<Symbol, Value>> outer;
+  const ScopeExit restore([&] {
+    for (const auto& [symbol, value] : outer) items_[symbol] = value;
+  });
+  for (const Symbol symbol : keeps_branches_ ? std::span(node.inputs) : std::span<const Symbol>()) {
+    const auto* value = std::get_if<Value>(&item(symbol));
+    if (value == nullptr || value->is_constant() || &value->program() == program_) continue;
+    outer.emplace_back(symbol, *value);
+    items_[symbol] = program_->capture(*value);
+  }
   try {
     Results results = node.op->lower(NodeContext(*this, node));
     for (size_t i = 0; i < node.outputs.size(); ++i) {

@@ -10,7 +10,9 @@ namespace foveal {
 /// Turns a module's graph into primitives, for inputs whose shapes are known.
 class Lowering {
  public:
-  Lowering(const Module& module, Program& program);
+  /// With `keeps_branches`, a branch or a trip count that depends on data is left to the run, where
+  /// it is otherwise fetched.
+  Lowering(const Module& module, Program& program, bool keeps_branches = false);
 
   /// Lowers the nodes that `wanted` depend on.
   std::vector<Item> lower(const Graph& graph, std::span<const Item> inputs,
@@ -24,6 +26,7 @@ class Lowering {
   void lower_node(const Node& node);
 
   Program& program() const { return *program_; }
+  bool keeps_branches() const { return keeps_branches_; }
   const Item& item(Symbol symbol) const;
   /// The values of the main program that nodes still to be lowered may read.
   std::vector<Id> live_values() const;
@@ -34,6 +37,7 @@ class Lowering {
   Program* root_;
   Program* program_;
   int depth_ = 0;
+  bool keeps_branches_;
 
   // By symbol.
   std::vector<Item> items_;

@@ -13,13 +13,6 @@ namespace {
 /// twice as many more, and so on.
 constexpr int64_t first_batch = 16;
 
-/// The array, if `loop` can carry it.
-Value plain_array(const Item& item) {
-  const auto* value = std::get_if<Value>(&item);
-  if (value == nullptr || value->dtype() == DType::string) throw NeedsData();
-  return *value;
-}
-
 bool is_always_true(Value condition) {
   return !condition || (condition.is_constant() && ops::fetch_integer(condition) != 0);
 }
@@ -120,6 +113,12 @@ class Repetition {
 };
 
 }  // namespace
+
+Value plain_array(const Item& item) {
+  const auto* value = std::get_if<Value>(&item);
+  if (value == nullptr || value->dtype() == DType::string) throw NeedsData();
+  return *value;
+}
 
 Repeated repeat(Program& program, int64_t max_trips, std::vector<Item> initial,
                 const TripBody& body) {

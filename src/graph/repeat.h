@@ -26,4 +26,7 @@ struct Repeated {
 Repeated repeat(Program& program, int64_t max_trips, std::vector<Item> initial,
                 const TripBody& body);
 
+/// The array, if a `loop` or a branch can pass it on; otherwise throws `NeedsData`.
+Value plain_array(const Item& item);
+
 }  // namespace foveal

@@ -10,10 +10,9 @@
 #include "ops/movement.h"
 
 namespace foveal::ops {
-namespace {
 
-/// Takes the boxes, their scores and the three settings; gives the rows and how many are filled.
-void suppress(std::span<const Tensor> operands, std::span<const Tensor> results) {
+void SuppressBoxes::operator()(std::span<const Tensor> operands,
+                               std::span<const Tensor> results) const {
   const Shape& shape = operands[1].shape();
   const int64_t most = operands[2].elements<int64_t>()[0];
   const float iou_threshold = operands[3].elements<float>()[0];
@@ -33,6 +32,8 @@ void suppress(std::span<const Tensor> operands, std::span<const Tensor> results)
   std::fill(row, rows.end(), 0);
   results[1].elements<int64_t>()[0] = (row - rows.begin()) / 3;
 }
+
+namespace {
 
 struct WeightedPixel {
   int64_t pixel;
@@ -173,7 +174,7 @@ Value nms(Value boxes, Value scores, const Suppression& suppression, bool centre
       concat({{first, second}}, 2), cast(scores, DType::f32), most,
       setting(suppression.iou_threshold, DType::f32, 0),
       setting(suppression.score_threshold, DType::f32, identity_of(ScalarFn::max, DType::f32))};
-  const std::vector<Value> results = host(program, "suppress boxes", suppress, operands,
+  const std::vector<Value> results = host(program, "suppress boxes", SuppressBoxes(), operands,
                                           {{DType::i64, {capacity, 3}}, {DType::i64, {}}});
   return slice(results[0], 0, 0, results[1].fetch_extent(capacity));
 }

@@ -12,6 +12,12 @@ struct Suppression {
   Value score_threshold;  ///< A box must score more.
 };
 
+/// The host function of `nms`. Takes the boxes as corners, their scores and the three settings;
+/// gives the rows, filled up with zeros, and how many count.
+struct SuppressBoxes {
+  void operator()(std::span<const Tensor> operands, std::span<const Tensor> results) const;
+};
+
 /// Greedy non-maximum suppression of `boxes` [B, n, 4] by `scores` [B, classes, n]. A box is two
 /// opposite corners or, if `centred`, its centre and size. Gives int64 rows of (batch, class, box).
 Value nms(Value boxes, Value scores, const Suppression& suppression, bool centred);

@@ -63,9 +63,8 @@ std::vector<Detection> detections(std::span<const Tensor> operands, const Detect
   const int64_t lists = operands[1].shape()[0], count = operands[1].shape()[1];
   const auto scores = operands[1].elements<const float>();
   const auto kept = [&](int64_t list, int64_t most) {
-    const float below = std::nextafter(static_cast<float>(rules.score_threshold), -INFINITY);
     return kept_boxes(boxes, scores.subspan(list * count, count),
-                      {most, static_cast<float>(rules.iou_threshold), below});
+                      {most, static_cast<float>(rules.iou_threshold), rules.score_below()});
   };
   std::vector<Detection> found;
   if (rules.by_class) {
@@ -111,6 +110,22 @@ Value decode_boxes(Value offsets, Value anchors, std::span<const double> scales)
   return concat({{centre - half, centre + half}}, 1);
 }
 
+float DetectionRules::score_below() const {
+  return std::nextafter(static_cast<float>(score_threshold), -INFINITY);
+}
+
+void SelectDetections::operator()(std::span<const Tensor> operands,
+                                  std::span<const Tensor> results) const {
+  for (const Tensor& result : results) std::fill_n(result.data(), result.bytes(), std::byte());
+  int32_t& count = results[3].elements<int32_t>()[0];
+  for (const Detection& found : detections(operands, rules)) {
+    std::copy_n(&operands[0].elements<float>()[4 * found.box], 4,
+                &results[0].elements<float>()[4 * count]);
+    results[1].elements<int32_t>()[count] = static_cast<int32_t>(found.label);
+    results[2].elements<float>()[count++] = found.score;
+  }
+}
+
 std::vector<Value> select_detections(Value boxes, Value scores, const DetectionRules& rules) {
   require_shape(scores, "the scores", {boxes.dim(0), scores.dim(-1)});
   std::vector<Value> operands{boxes, swap_axes(scores, 0, 1)};
@@ -121,18 +136,8 @@ std::vector<Value> select_detections(Value boxes, Value scores, const DetectionR
                 swap_axes(labels, 0, 1)};
     room = checked_mul(room, rules.labels_per_box);
   }
-  const auto run = [rules](std::span<const Tensor> given, std::span<const Tensor> results) {
-    for (const Tensor& result : results) std::fill_n(result.data(), result.bytes(), std::byte());
-    int32_t& count = results[3].elements<int32_t>()[0];
-    for (const Detection& found : detections(given, rules)) {
-      std::copy_n(&given[0].elements<float>()[4 * found.box], 4,
-                  &results[0].elements<float>()[4 * count]);
-      results[1].elements<int32_t>()[count] = static_cast<int32_t>(found.label);
-      results[2].elements<float>()[count++] = found.score;
-    }
-  };
   return host(
-      boxes.program(), "select detections", run, operands,
+      boxes.program(), "select detections", SelectDetections{rules}, operands,
       {{DType::f32, {room, 4}}, {DType::i32, {room}}, {DType::f32, {room}}, {DType::i32, {}}});
 }
 

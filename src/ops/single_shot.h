@@ -33,6 +33,15 @@ struct DetectionRules {
   bool by_class;
   int64_t most_per_class;
   int64_t labels_per_box;  ///< Unless `by_class`.
+
+  /// What a score must exceed.
+  float score_below() const;
+};
+
+/// The host function of `select_detections`.
+struct SelectDetections {
+  DetectionRules rules;
+  void operator()(std::span<const Tensor> operands, std::span<const Tensor> results) const;
 };
 /// Boxes, int32 classes and scores, best first and filled up with zeros, and their int32 count.
 std::vector<Value> select_detections(Value boxes, Value scores, const DetectionRules& rules);

@@ -1,6 +1,9 @@
 """Small ONNX models, and the other implementations that they are compared with."""
 
+import contextlib
+import tempfile
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -9,6 +12,7 @@ import onnx.reference
 from onnx import helper, numpy_helper
 
 import foveal
+from tools.generated_c import Batch
 from tools.reference import onnxruntime
 
 DEVICES = ("reference", "cpu")
@@ -54,7 +58,33 @@ def model_of(nodes, feed, outputs, opset=18, initializers=()):
     return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
 
 
+def add_to_batch(batch, model, feed):
+    """What shapes depend on has to be built in: integers at first, then all but the first input."""
+    integers = [name for name, x in feed.items() if getattr(x, "dtype", None) in (np.int64, bool)]
+    for built_in in ([], integers):
+        with contextlib.suppress(foveal.UnsupportedError):
+            return batch.add(model, feed, built_in)
+    return batch.add(model, feed, list(feed)[1:])
+
+
+@dataclass
+class GeneratedC:
+    """Stands in for a model: each run emits C, compiles it and runs it under sanitizers."""
+
+    model: foveal.Model
+
+    def run(self, feed):
+        with tempfile.TemporaryDirectory() as folder:
+            batch = Batch(Path(folder))
+            add_to_batch(batch, self.model, feed)
+            (outcome,) = batch.run()
+        assert outcome.status == 0
+        return dict(zip((port.name for port in self.model.outputs), outcome.outputs, strict=True))
+
+
 def load(model, device="cpu", **options):
+    if device == "c":
+        return GeneratedC(load(model))
     return foveal.load(model.SerializeToString(), device=device, **options)
 
 

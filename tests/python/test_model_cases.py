@@ -6,7 +6,7 @@ import pytest
 from onnx import TensorProto, helper
 from onnx_cases import DEVICES, assert_same, case, f32, i64, load, model_of, parse, run
 
-pytestmark = pytest.mark.parametrize("device", DEVICES)
+pytestmark = pytest.mark.parametrize("device", [*DEVICES, "c"])
 
 
 def test_explicit_zero_padding_takes_part_in_max_pool(device):
@@ -155,6 +155,8 @@ def test_relu_survives_quantization_with_a_zero_point_of_zero(device):
 
 
 def test_float16_weights_stored_as_bit_patterns(device):
+    if device == "c":
+        pytest.skip("generated C has no float16 inputs")
     bits = [15360, 49152, 14336]
     w = onnx.TensorProto(name="w", data_type=TensorProto.FLOAT16, dims=[3], int32_data=bits)
     feed = {"x": np.full(3, 2, np.float16)}

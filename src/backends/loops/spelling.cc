@@ -44,8 +44,8 @@ constexpr auto formulas = std::to_array<Formula>({
      "$U power = 1, factor = a;\n"
      "  for ($U bits = b; bits != 0; bits /= 2, factor *= factor) power *= bits % 2 ? factor : 1;\n"
      "  return ($T)power;"},
-    {ScalarFn::min, "return ((a < b) | (a != a)) ? a : b;", "return a < b ? a : b;"},
-    {ScalarFn::max, "return ((a > b) | (a != a)) ? a : b;", "return a > b ? a : b;"},
+    {ScalarFn::min, "return b != b ? b : (b < a ? b : a);", "return a < b ? a : b;"},
+    {ScalarFn::max, "return b != b ? b : (b > a ? b : a);", "return a > b ? a : b;"},
     {ScalarFn::bit_and, {}, "return a & b;"},
     {ScalarFn::bit_or, {}, "return a | b;"},
     {ScalarFn::bit_xor, {}, "return a ^ b;"},

@@ -4,6 +4,8 @@
 #include "formats/onnx/operators/adapter.h"
 #include "graph/lowering.h"
 #include "graph/repeat.h"
+#include "ops/arithmetic.h"
+#include "ops/branch.h"
 #include "ops/movement.h"
 
 namespace foveal::onnx {
@@ -13,10 +15,26 @@ const Graph& subgraph(const NodeContext& node, std::string_view name) {
   return *node.get<std::shared_ptr<const Graph>>(name);
 }
 
+bool is_left_to_run(const NodeContext& node, Value setting) {
+  return node.lowering().keeps_branches() && setting && !setting.is_constant();
+}
+
+std::vector<Value> plain_arrays(std::span<const Item> items) {
+  std::vector<Value> arrays;
+  for (const Item& item : items) arrays.push_back(plain_array(item));
+  return arrays;
+}
+
 Results branch(const NodeContext& node) {
-  const bool condition = fetch_number(node.input(0)) != 0;
-  return node.lowering().lower_subgraph(subgraph(node, condition ? "then_branch" : "else_branch"),
-                                        {}, node.program());
+  const auto side = [&](Program& into, bool is_true) {
+    return node.lowering().lower_subgraph(subgraph(node, is_true ? "then_branch" : "else_branch"),
+                                          {}, into);
+  };
+  if (!is_left_to_run(node, node.input(0)))
+    return side(node.program(), fetch_number(node.input(0)) != 0);
+  return ops::branch(node.program(), node.input(0), [&](Program& into, bool is_true) {
+    return plain_arrays(side(into, is_true));
+  });
 }
 
 /// Splits what a body gives into the first `carried` items and the emitted rest.
@@ -43,6 +61,28 @@ Results results_of(Repeated repeated) {
   return std::move(repeated.carried);
 }
 
+/// A loop that emits nothing, and of which only the run knows whether it starts and when it ends.
+Results open_loop(Program& program, Value limit, Value condition, const std::vector<Item>& initial,
+                  const TripBody& body) {
+  const auto allows = [&](Value wish, const Term& trip) {
+    const Value wanted = wish ? reshape(cast(wish, DType::boolean), {})
+                              : ops::full(program, {DType::boolean, {}}, 1);
+    return limit ? wanted & (trip < reshape(cast(limit, DType::i64), {})) : wanted;
+  };
+  const std::vector<Value> start = plain_arrays(initial);
+  const auto traced = [&](Value number, std::span<const Value> values) {
+    const Trip trip = body(number, std::vector<Item>(values.begin(), values.end()));
+    const std::vector<Value> next = plain_arrays(trip.carried);
+    if (!std::ranges::equal(next, values, {}, &Value::type, &Value::type)) throw NeedsData();
+    return LoopStep{allows(trip.keep_going, number + 1), next, {}};
+  };
+  // Traced outside the branch first, where a faulty body is an error and not a side that fails.
+  loop(program, 1, start, traced);
+  return ops::branch(program, allows(condition, 0), [&](Program& into, bool starts) {
+    return starts ? loop(into, INT64_MAX, start, traced).carried : start;
+  });
+}
+
 Results while_loop(const NodeContext& node) {
   const Graph& body = subgraph(node, "body");
   std::vector<Item> initial;
@@ -52,9 +92,6 @@ Results while_loop(const NodeContext& node) {
           carried + 1, body.outputs.size());
   const Value limit = node.optional(0);
   const Value condition = node.optional(1);
-  int64_t max_trips = limit ? fetch_integer(limit) : INT64_MAX;
-  if (condition && fetch_number(condition) == 0) max_trips = 0;
-
   const Value is_going =
       ops::full(node.program(), {DType::boolean, condition ? condition.shape() : Shape()}, 1);
   const auto trip_body = [&](Value number, std::span<const Item> items) {
@@ -66,6 +103,12 @@ Results while_loop(const NodeContext& node) {
     trip.keep_going = tensor_of(outputs.front());
     return trip;
   };
+  if (body.outputs.size() == carried + 1 &&
+      (is_left_to_run(node, limit) || is_left_to_run(node, condition))) {
+    return open_loop(node.program(), limit, condition, initial, trip_body);
+  }
+  int64_t max_trips = limit ? fetch_integer(limit) : INT64_MAX;
+  if (condition && fetch_number(condition) == 0) max_trips = 0;
   Repeated repeated = repeat(node.program(), max_trips, std::move(initial), trip_body);
   declare_if_empty(repeated, std::span(body.outputs).subspan(1 + carried), node.program());
   return results_of(std::move(repeated));
