@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "images.h"
 #include "inputs.h"
 #include "json.h"
 #include "text.h"
@@ -9,7 +10,9 @@
 namespace foveal::cli {
 
 void emit_c(const Arguments& arguments) {
-  const Model model = load_model(arguments);
+  if (!arguments.image.frame_size.empty())
+    throw UsageError("give the frame's extents with --shape");
+  const Model model = load_with_preprocess(arguments);
   const Inputs inputs(model, arguments);
   if (!inputs.files().empty()) {
     throw UsageError(

@@ -57,6 +57,12 @@ bool gives_frames(const ImageArguments& arguments) {
   return !arguments.frame_size.empty() || flag_settings(arguments).contains("format");
 }
 
+size_t image_input(const Model& model) {
+  const std::vector<foveal_port> ports = model.inputs();
+  const auto image = std::ranges::find(ports, 4, &foveal_port::rank);
+  return image != ports.end() ? image - ports.begin() : 0;
+}
+
 Model preprocess_from(const Model& model, size_t input, const ImageArguments& arguments) {
   Json settings = stored_settings(model, arguments);
   const bool is_stored = !settings.is_null();
@@ -129,12 +135,18 @@ Value ImageReader::read_frame(const std::string& file) const {
   return bytes;
 }
 
+Model load_with_preprocess(const Arguments& arguments) {
+  Model model = load_model(arguments);
+  const ImageArguments& image = arguments.image;
+  if (image.settings_file.empty() && flag_settings(image).empty()) return model;
+  const std::string json = preprocess_json(preprocess_from(model, image_input(model), image));
+  const foveal_preprocess_options options{.struct_size = sizeof options, .json = json.c_str()};
+  return Model::load(arguments.model, {.preprocess = &options});
+}
+
 void store_preprocess(const Arguments& arguments) {
   const Model model = load_model(arguments);
-  const std::vector<foveal_port> ports = model.inputs();
-  const auto image = std::ranges::find(ports, 4, &foveal_port::rank);
-  const ImageReader reader(model, image != ports.end() ? image - ports.begin() : 0,
-                           arguments.image);
+  const ImageReader reader(model, image_input(model), arguments.image);
   if (!arguments.image.target.empty()) {
     save_preprocess(reader.preprocess(), arguments.model, arguments.image.target);
   }

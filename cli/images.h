@@ -27,4 +27,7 @@ class ImageReader {
   std::vector<int64_t> frame_size_;  // Empty unless the files are raw.
 };
 
+/// The model, with the preprocessing attached that the flags describe, if there are any.
+Model load_with_preprocess(const Arguments& arguments);
+
 }  // namespace foveal::cli

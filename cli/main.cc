@@ -107,6 +107,7 @@ void add_emit_options(CLI::App* emit, Arguments& arguments) {
   emit->add_option("--name", arguments.name, "Of the files, and of all in them; default: net");
   emit->add_flag("--external-weights", arguments.external_weights, "Write them to a binary file");
   emit->add_flag("--openmp", arguments.openmp, "Use all cores, with a larger arena");
+  add_image_options(emit, arguments.image);
 }
 
 ExitStatus dispatch(int count, char** words) {

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper
-from onnx_cases import assert_same, f32, i64, load, model_of, normal, parse
+from onnx_cases import assert_same, f32, i64, integers, load, model_of, normal, parse
 
 import foveal
 from foveal import ops
@@ -42,9 +42,11 @@ def check_against_foveal(folder, *cases):
     batch = Batch(folder)
     for model, feed in cases:
         batch.add(model, feed)
-    for (model, feed), outcome in zip(cases, batch.run(), strict=True):
+    outcomes = batch.run()
+    for (model, feed), outcome in zip(cases, outcomes, strict=True):
         assert outcome.status == 0
         assert_same(outcome.outputs, list(model.run(feed).values()), rtol=1e-4, atol=1e-4)
+    return outcomes
 
 
 def built(function, **feed):
@@ -142,6 +144,20 @@ def test_an_index_out_of_range_fails_the_run(tmp_path):
     feed = {"c": np.array(True), "x": f32(1, 2, 3, 4), "i": i64(0, 2**32)}
     batch.add(load(parse(BRANCH, pair=f32(8, 9))), feed)
     assert batch.run()[0].status == 1
+
+
+def test_attached_preprocessing_stores_no_picture(tmp_path):
+    cases = []
+    for shape, settings in (
+        ((50, 70, 3), {"fit": "letterbox", "fill": 114}),
+        ((90, 100), {"format": "nv12", "interpolation": "area", "rotate": 90}),
+        ((48, 64, 2), {"format": "yuyv", "fit": "crop"}),
+    ):
+        preprocess = foveal.Preprocess(size=(40, 40), mean=128, std=64, **settings)
+        model = load(convolutions(), preprocess=preprocess)
+        cases.append((model, {"x": integers(np.uint8, *shape)}))
+    for outcome in check_against_foveal(tmp_path, *cases):
+        assert outcome.report["arena_bytes"] < 40 * 40 * 3 * 4 + 20 * 20 * 5 * 4
 
 
 def test_the_audio_front_end(tmp_path):

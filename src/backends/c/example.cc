@@ -4,11 +4,10 @@
 #include <cmath>
 
 #include "backends/c/constants.h"
+#include "backends/c/legalize.h"
 #include "backends/c/names.h"
 #include "ir/evaluate.h"
 #include "ops/branch.h"
-#include "passes/integers.h"
-#include "passes/sink_transposes.h"
 
 namespace foveal::c {
 namespace {
@@ -119,7 +118,7 @@ std::vector<Tensor> expected_outputs(const Program& program, const Report& repor
     inputs.push_back(Tensor::of(port.type.shape, numbers).converted(dtype));
   }
   try {
-    return evaluate(to_integers(sink_transposes(program)), inputs);
+    return evaluate(in_integers(program), inputs);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::invalid_argument) throw;
     return {};

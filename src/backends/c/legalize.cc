@@ -36,8 +36,17 @@ Program with_composites_inlined(const Program& source) {
 
 }  // namespace
 
+Program in_integers(const Program& source) {
+  // Where floats come in or go out anyway, averages break their ties as on the host.
+  const auto is_real = [&](Id id) { return is_float(source[id].type.dtype); };
+  const bool has_floats = std::ranges::any_of(source.inputs(), is_real) ||
+                          std::ranges::any_of(source.outputs(), is_real);
+  return to_integers(sink_transposes(source),
+                     has_floats ? Averages::in_floats : Averages::in_integers);
+}
+
 Program legalize(const Program& source) {
-  Program program = simplify(to_integers(sink_transposes(source)));
+  Program program = simplify(in_integers(source));
   while (std::ranges::any_of(dependencies(program, program.outputs()),
                              [&](Id id) { return is_inlined(program[id]); })) {
     program = with_composites_inlined(program);

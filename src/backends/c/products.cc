@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "backends/c/constants.h"
 #include "backends/c/kernels.h"
 #include "backends/c/sweep.h"
 #include "ir/evaluate.h"
+#include "ir/layout.h"
 #include "ir/primitives.h"
 #include "passes/centred.h"
 
@@ -51,7 +51,7 @@ class ProductWriter {
       step.row_window = sweep_.window[0];
       step.window_rows = sweep_.input[1];
     }
-    if (dtype_ == DType::i32 && has_one_constant_matrix()) find_bytes();
+    if (dtype_ == DType::i32 && has_one_constant_matrix()) find_narrow_operands();
   }
 
   Step write() && {
@@ -92,43 +92,42 @@ class ProductWriter {
            writer_[weights_].type.size() == sweep_.depth() * sweep_.filters;
   }
 
+  bool is_inlined(Id id) const {
+    return writer_.unit.fusion.roles[id] == loops::Fusion::Role::inlined;
+  }
+
+  /// Behind the inlined views that leave every element where it is.
   Id behind_reshapes(Id id) const {
-    const auto& roles = writer_.unit.fusion.roles;
-    while (writer_[id].as<prim::Reshape>() != nullptr &&
-           roles[id] == loops::Fusion::Role::inlined) {
+    while (is_inlined(id) && is_view(writer_[id])) {
+      const Type& operand = writer_[writer_[id].operands[0]].type;
+      const std::optional<Layout> layout = view_layout(writer_[id], Layout::dense(operand.shape));
+      if (operand.dtype != writer_[id].type.dtype || operand.size() != writer_[id].type.size() ||
+          !layout || !layout->is_dense())
+        break;
       id = writer_[id].operands[0];
     }
     return id;
   }
 
-  void find_bytes() {
+  void find_narrow_operands() {
     const Unit& unit = writer_.unit;
-    const std::optional<Centred> centred = match_centred(unit.program, behind_reshapes(x_));
-    if (!centred) return;
-    int64_t largest_input = UINT8_MAX;
-    std::vector<int64_t> zeros{0};
-    if (centred->zero) {
-      if (!writer_[*centred->zero].is_constant) return;
-      zeros = unit.constant(*centred->zero).to_ints();
-    }
-    for (const int64_t zero : zeros)
-      largest_input = std::max(largest_input, UINT8_MAX + std::abs(zero));
-    const DType stored = narrowed(unit.constant(weights_)).dtype();
-    const auto [low, high] = std::ranges::minmax(unit.constant(weights_).to_ints());
+    const double largest_input = whole_number_bound(unit.program, x_).value_or(INT32_MAX);
+    const auto [low, high] = std::ranges::minmax(unit.constant(weights_).to_doubles());
     // The kernels' 16-bit operands and signed sums must not overflow.
-    if (stored == DType::i32 || largest_input > INT16_MAX ||
-        std::max(-low, high) * largest_input > INT32_MAX / sweep_.depth())
+    const double largest_weight = std::max(-low, high);
+    if (std::max(largest_input, largest_weight) > INT16_MAX ||
+        largest_input * largest_weight * static_cast<double>(sweep_.depth()) > INT32_MAX)
       return;
-    narrow_weights_ = stored == DType::i8 ? DType::i8 : DType::i16;
+    narrow_weights_ = low >= INT8_MIN && high <= INT8_MAX ? DType::i8 : DType::i16;
 
+    const Id widened = behind_reshapes(x_);
+    const std::optional<Centred> centred = match_centred(unit.program, widened);
+    if (narrow_weights_ != DType::i8 || !centred || !is_inlined(widened)) return;
     const Id source = behind_reshapes(centred->bytes);
-    const auto is_inlined = [&](Id id) {
-      return unit.fusion.roles[id] == loops::Fusion::Role::inlined;
-    };
-    if (stored == DType::i8 && zeros.size() == 1 && is_inlined(behind_reshapes(x_)) &&
-        !is_inlined(source) && unit.fusion.roles[source] != loops::Fusion::Role::unused &&
-        !writer_[source].is_constant) {
-      bytes_ = Bytes{source, zeros.front()};
+    const bool has_one_zero = !centred->zero || (writer_[*centred->zero].is_constant &&
+                                                 writer_[*centred->zero].type.size() == 1);
+    if (has_one_zero && !is_inlined(source) && !writer_[source].is_constant) {
+      bytes_ = Bytes{source, centred->zero ? unit.constant(*centred->zero).to_ints().front() : 0};
     }
   }
 

@@ -7,6 +7,7 @@
 #include "backends/c/constants.h"
 #include "backends/c/legalize.h"
 #include "ir/evaluate.h"
+#include "ops/preprocess.h"
 
 namespace foveal::c {
 namespace {
@@ -21,9 +22,20 @@ bool is_uniform(const Tensor& tensor) {
   return std::memcmp(tensor.data(), tensor.data() + width, tensor.bytes() - width) == 0;
 }
 
+/// Their stages would each take several times the frame's memory.
+std::vector<const std::string*> preprocessing_nodes(const Program& program) {
+  std::vector<const std::string*> origins;
+  for (Id id = 0; id < program.size(); ++id) {
+    if (program[id].as_composite<ops::SampleFrame>() != nullptr)
+      origins.push_back(program[id].origin);
+  }
+  return origins;
+}
+
 }  // namespace
 
-Unit::Unit(const Program& source) : program(legalize(source)), fusion(loops::fuse(program)) {}
+Unit::Unit(const Program& source)
+    : program(legalize(source)), fusion(loops::fuse(program, preprocessing_nodes(source))) {}
 
 const Tensor& Unit::constant(Id id) const {
   if (!constants_.contains(id)) constants_[id] = evaluate_constant(program, id).aligned();

@@ -95,11 +95,13 @@ struct Reads {
   std::optional<Id> frame;
   bool is_repeated = false;
   bool needs_memory = false;
+  bool may_repeat = true;
   int depth = 0;
 
   void add(const Reads& other) {
     is_repeated |= other.is_repeated || (frame && frame != other.frame);
     needs_memory |= other.needs_memory;
+    may_repeat &= other.may_repeat;
     depth = std::max(depth, other.depth);
     frame = other.frame;
   }
@@ -107,8 +109,9 @@ struct Reads {
 
 class Fuser {
  public:
-  explicit Fuser(const Program& program)
+  Fuser(const Program& program, std::span<const std::string* const> saves_memory)
       : program_(program),
+        saves_memory_(saves_memory),
         tails_(products_by_tail(program, count_uses(program))),
         reads_(program.size()),
         fusion_{std::vector(program.size(), Role::unused), {}} {}
@@ -119,7 +122,7 @@ class Fuser {
       if (!reads_[id].frame) continue;
       const Role role = fusion_.roles[id] = role_of(id);
       if (role == Role::constant) continue;
-      if (role == Role::stored) reads_[id] = {.frame = id};
+      if (role == Role::stored) reads_[id] = {.frame = id, .may_repeat = false};
       if (tails_[id]) {
         fusion_.products[*reads_[id].frame] = *tails_[id];
         reads_[id].depth = 0;
@@ -130,6 +133,10 @@ class Fuser {
   }
 
  private:
+  bool saves_memory(Id id) const {
+    return std::ranges::count(saves_memory_, program_[id].origin) > 0;
+  }
+
   Role role_of(Id id) const {
     const Instruction& instruction = program_[id];
     const Reads& reads = reads_[id];
@@ -138,11 +145,13 @@ class Fuser {
       return may_inline && is_formula(program_, id) ? Role::inlined : Role::constant;
     }
     if (is_any_of<prim::Input, prim::Result>(instruction)) return Role::given;
-    if (!may_inline) return Role::stored;
+    const bool leaves_node = saves_memory(id) && !reads.may_repeat && reads.is_repeated;
+    if (!may_inline || leaves_node) return Role::stored;
     const Id frame = reads.frame.value_or(-1);
     const auto finished = fusion_.products.find(frame);
     const bool has_product = finished != fusion_.products.end();
-    bool is_inlined = can_inline(instruction) && (!reads.is_repeated || is_free(program_, id));
+    bool is_inlined = can_inline(instruction) && (!reads.is_repeated || is_free(program_, id) ||
+                                                  (reads.may_repeat && saves_memory(id)));
     if (tails_[id]) is_inlined = !reads.is_repeated && frame >= 0 && !has_product;
     if (has_product && finished->second == id) is_inlined = true;
     return is_inlined ? Role::inlined : Role::stored;
@@ -160,12 +169,14 @@ class Fuser {
       if (!keeps_positions || is_spread) reads.frame = --last_frame_;
       reads.is_repeated |= is_spread || is_product(instruction);
       reads.needs_memory = !can_inline_operands(instruction);
+      if (!is_free(program_, id)) reads.may_repeat = saves_memory(id);
       ++reads.depth;
       reads_[operand].add(reads);
     }
   }
 
   const Program& program_;
+  std::span<const std::string* const> saves_memory_;
   std::vector<std::optional<Id>> tails_;
   std::vector<Reads> reads_;
   Fusion fusion_;
@@ -184,6 +195,8 @@ bool is_product(const Instruction& instruction) {
          instruction.as_composite<ops::Pool>() != nullptr;
 }
 
-Fusion fuse(const Program& program) { return Fuser(program).run(); }
+Fusion fuse(const Program& program, std::span<const std::string* const> saves_memory) {
+  return Fuser(program, saves_memory).run();
+}
 
 }  // namespace foveal::loops

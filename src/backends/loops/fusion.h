@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+#include <string>
 #include <unordered_map>
 #include <vector>
 
@@ -30,6 +32,7 @@ bool is_product(const Instruction& instruction);
 
 /// Inlines whatever `Printer` can compute, unless that would repeat work that matters. The operands
 /// of loops, host functions, transforms, `top_k` and other composites are never inlined.
-Fusion fuse(const Program& program);
+/// Within a node that `saves_memory` names, by its origin, work is repeated rather than stored.
+Fusion fuse(const Program& program, std::span<const std::string* const> saves_memory = {});
 
 }  // namespace foveal::loops

@@ -3,6 +3,7 @@
 #include <limits>
 #include <thread>
 
+#include "foveal/emit_c.h"
 #include "tiny_model.h"
 
 namespace foveal::test {
@@ -158,6 +159,7 @@ TEST(CInterface, RefusesNullPointers) {
            foveal_model_run(nullptr, nullptr, 0, nullptr, 0, nullptr),
            foveal_model_run(dense_layer().load().handle(), nullptr, 1, &value, 1, nullptr),
            foveal_model_inspect(nullptr, nullptr, 0, &report),
+           foveal_emit_c(nullptr, "unwritten", nullptr, &report),
            foveal_model_profile(nullptr, nullptr, 0, 1, &report),
            foveal_tensor_wrap(FOVEAL_FLOAT32, &extent, 1, nullptr, &value),
            foveal_tensor_zeros(FOVEAL_FLOAT32, nullptr, 1, &value),
