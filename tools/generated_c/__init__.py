@@ -107,7 +107,7 @@ class Batch:
         compiler = [*machine.compiler, *STRICT, f"-I{HERE}"]
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             list(pool.map(lambda n: _output_of([*compiler, "-c", f"{n}.c"], self._folder), names))
-        parts = [HERE / "harness.c", "models.c", *(f"{name}.o" for name in names)]
+        parts = [str(HERE / "harness.c"), "models.c", *(f"{name}.o" for name in names)]
         _output_of([*compiler, *parts, *machine.linking, "-lm", "-o", "harness"], self._folder)
         lines = _output_of([*machine.emulator, "./harness"], self._folder).splitlines()
         return [
