@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "ops/arithmetic.h"
+#include "ops/codes.h"
 #include "ops/movement.h"
 
 namespace foveal::ops {
@@ -49,6 +50,19 @@ Value to_digits(Value numbers, int64_t radix, int64_t count) {
 
 }  // namespace
 
+std::vector<Value> Nibbles::decompose(std::span<const Value> operands) const {
+  return {bitcast(to_digits(operands[0], 16, 2), dtype)};
+}
+
+Value nibbles(Value bytes, DType dtype) {
+  require(bytes.dtype() == DType::u8, "expected bytes of uint8, got {}", bytes.type());
+  const Type type{dtype, bytes.shape().with(-1, 2 * bytes.dim(-1))};
+  const auto composite = std::make_shared<Nibbles>(dtype);
+  return (bytes.is_constant() ? call(composite, {{bytes}}, {type})
+                              : composite->decompose({{bytes}}))
+      .front();
+}
+
 Value pack(Value codes, int64_t axis, const Packing& packing, DType word) {
   require(codes.dtype() == DType::u8, "expected codes of uint8, got {}", codes.type());
   const int64_t width = group_bits(packing);
@@ -66,7 +80,9 @@ Value unpack(Value words, int64_t axis, const Packing& packing, int64_t count) {
           ceil_div(used, per_word), count, words.dim(axis));
   const Value rows = move_axis(words, axis, -1);
   Value codes;
-  if (packing.group_size == 1 && width < per_word && per_word % width == 0) {
+  if (packing.group_size == 1 && width == 4 && per_word == 8) {
+    codes = nibbles(rows, DType::u8);
+  } else if (packing.group_size == 1 && width < per_word && per_word % width == 0) {
     // Weights are stored like this, and would take 8 bytes for each bit on the general path.
     codes = to_digits(rows, int64_t{1} << width, per_word / width);
   } else {

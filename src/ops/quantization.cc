@@ -2,12 +2,19 @@
 
 #include "ops/casts.h"
 #include "ops/checks.h"
+#include "ops/codes.h"
 #include "ops/elementwise.h"
 #include "ops/linear.h"
 #include "ops/movement.h"
 
 namespace foveal::ops {
 namespace {
+
+void check_blocks(Value parameter, const Quantization& quantization, const Shape& shape) {
+  const int axis = checked_axis(quantization.axis, shape.size());
+  require_shape(parameter, "the block parameters",
+                shape.with(axis, ceil_div(shape[axis], quantization.block_size)));
+}
 
 /// The scale or zero point of each element of a tensor of `shape`, up to broadcasting.
 Value spread(Value parameter, const Quantization& quantization, const Shape& shape) {
@@ -20,7 +27,7 @@ Value spread(Value parameter, const Quantization& quantization, const Shape& sha
     return along_axis(parameter, shape, quantization.axis);
   }
   const int axis = checked_axis(quantization.axis, shape.size());
-  require_shape(parameter, "the block parameters", shape.with(axis, ceil_div(shape[axis], block)));
+  check_blocks(parameter, quantization, shape);
   const Dims repeats =
       Dims::filled(shape.size() + 1, 1).with(axis + 1, std::min(block, shape[axis]));
   const Value blocks = tile(unsqueeze(parameter, {axis + 1}), repeats);
@@ -36,6 +43,17 @@ Value to_quantized(Value steps, const Quantization& quantization, DType dtype, b
         steps + spread(cast(quantization.zero_point, steps.dtype()), quantization, steps.shape());
   }
   return saturate || is_integer(dtype) ? saturating_cast(steps, dtype) : cast(steps, dtype);
+}
+
+Value dequantize_each(Value x, const Quantization& quantization, DType dtype) {
+  require(is_float(dtype), "cannot dequantize to {}", dtype);
+  const DType wide = info(dtype).compute;
+  const auto each = [&](Value parameter) {
+    return spread(cast(parameter, wide), quantization, x.shape());
+  };
+  Value steps = cast(x, wide);
+  if (quantization.zero_point) steps = steps - each(quantization.zero_point);
+  return cast(steps * each(quantization.scale), dtype);
 }
 
 }  // namespace
@@ -59,14 +77,23 @@ Value quantize(Value x, const Quantization& quantization, DType dtype, bool satu
 }
 
 Value dequantize(Value x, const Quantization& quantization, DType dtype) {
-  require(is_float(dtype), "cannot dequantize to {}", dtype);
-  const DType wide = info(dtype).compute;
-  const auto each = [&](Value parameter) {
-    return spread(cast(parameter, wide), quantization, x.shape());
-  };
-  Value steps = cast(x, wide);
-  if (quantization.zero_point) steps = steps - each(quantization.zero_point);
-  return cast(steps * each(quantization.scale), dtype);
+  const auto& [scale, zero_point, axis, block] = quantization;
+  if (block <= 0 || dtype != DType::f32 || !x.is_constant() || scale.size() == 1)
+    return dequantize_each(x, quantization, dtype);
+  check_blocks(scale, quantization, x.shape());
+  std::vector operands{x, scale};
+  if (zero_point) {
+    if (zero_point.size() != 1) check_blocks(zero_point, quantization, x.shape());
+    operands.push_back(zero_point);
+  }
+  return call(std::make_shared<DequantizeBlocks>(checked_axis(axis, x.rank()), block), operands,
+              {{dtype, x.shape()}})
+      .front();
+}
+
+std::vector<Value> DequantizeBlocks::decompose(std::span<const Value> operands) const {
+  const Value zero_point = operands.size() > 2 ? operands[2] : Value();
+  return {dequantize_each(operands[0], {operands[1], zero_point, axis, block_size}, DType::f32)};
 }
 
 Quantization uint8_range_of(Value x) {

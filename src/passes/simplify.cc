@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/arithmetic.h"
+#include "passes/gather_early.h"
 #include "passes/patterns.h"
 #include "passes/rewriter.h"
 
@@ -80,6 +81,7 @@ class Simplifier {
 
   Value operator()(Program& target, Id id, std::span<const Value> operands) const {
     const Instruction& instruction = source_[id];
+    if (const Value rows = gather_before_dequantizing(instruction, operands)) return rows;
     if (instruction.is_constant || !is_float(instruction.type.dtype)) return {};
     Value result;
     if (instruction.as<prim::Conv>() != nullptr) {

@@ -74,8 +74,11 @@ bool pools_exactly(const Program& program, const Instruction& call) {
   return pool->fn == ScalarFn::add && bound <= 0x1p24;
 }
 
-bool is_legal(const Program& program, Id id) {
+bool is_legal(const Program& program, Id id, bool folds_constants) {
   const Instruction& instruction = program[id];
+  // A product may read it as it is. Otherwise the plan that folds it takes it apart.
+  if (folds_constants && instruction.is_constant && instruction.as<prim::Call>() != nullptr)
+    return true;
   if (!is_float(instruction.type.dtype) && has_byte_form(program, id)) return false;
   if (instruction.as<prim::Call>() != nullptr)
     return has_kernel(instruction) || has_image_kernel(program, instruction) ||
@@ -192,12 +195,13 @@ Phases phases_of(Value x, Value weights, const prim::Conv& spread, const Shape& 
 
 class Legalizer {
  public:
-  explicit Legalizer(const Program& source) : source_(source), uses_(count_uses(source)) {}
+  Legalizer(const Program& source, bool folds_constants)
+      : source_(source), folds_constants_(folds_constants), uses_(count_uses(source)) {}
 
   Value rewrite(Program& target, Id id, std::span<const Value> operands) {
     const Instruction& instruction = source_[id];
     if (instruction.as<prim::Pointwise>() != nullptr) return before_weaving(target, id, operands);
-    if (is_legal(source_, id)) return {};
+    if (is_legal(source_, id, folds_constants_)) return {};
     if (has_byte_form(source_, id)) return on_bytes(rebuild(target, instruction, operands));
     if (pools_exactly(source_, instruction)) {
       const Window& window = instruction.as_composite<ops::Pool>()->window;
@@ -252,23 +256,24 @@ class Legalizer {
   }
 
   const Program& source_;
+  bool folds_constants_;
   std::vector<int> uses_;
   std::unordered_map<Id, Phases> unwoven_;
 };
 
-bool is_legal(const Program& program) {
+bool is_all_legal(const Program& program, bool folds_constants) {
   const std::vector<int> uses = count_uses(program);
   for (Id id = 0; id < program.size(); ++id) {
-    if (uses[id] > 0 && !is_legal(program, id)) return false;
+    if (uses[id] > 0 && !is_legal(program, id, folds_constants)) return false;
   }
   return true;
 }
 
 }  // namespace
 
-Program legalize(Program program) {
-  while (!is_legal(program)) {
-    Legalizer legalizer(program);
+Program legalize(Program program, bool folds_constants) {
+  while (!is_all_legal(program, folds_constants)) {
+    Legalizer legalizer(program, folds_constants);
     program = rewritten(program, [&](Program& target, Id id, std::span<const Value> operands) {
       return legalizer.rewrite(target, id, operands);
     });

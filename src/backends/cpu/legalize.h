@@ -8,6 +8,7 @@ namespace foveal::cpu {
 /// on axes that a kernel takes, every float32 convolution has at most two spatial axes and no input
 /// dilation, and every reduction is over neighbouring axes. Products of 8-bit integers are in
 /// floats.
-Program legalize(Program program);
+/// With `folds_constants`, composites that are constant stay as they are.
+Program legalize(Program program, bool folds_constants);
 
 }  // namespace foveal::cpu

@@ -43,7 +43,7 @@ std::vector<std::pair<int, int>> find_overwrites(const Steps& steps) {
 CpuPlan::CpuPlan(Program program, const PlanOptions& options) : weights_(options.weights) {
   program = to_integers(sink_transposes(program), Averages::in_floats);
   program = simplify(program);
-  program_ = std::make_unique<Program>(legalize(std::move(program)));
+  program_ = std::make_unique<Program>(legalize(std::move(program), weights_ != nullptr));
   Builder builder(*program_, options);
   choose_steps(builder);
   steps_ = builder.finish();

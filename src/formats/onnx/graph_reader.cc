@@ -4,6 +4,7 @@
 #include <climits>
 #include <map>
 #include <memory_resource>
+#include <numeric>
 #include <set>
 #include <tuple>
 #include <unordered_map>
@@ -13,6 +14,7 @@
 #include "formats/onnx/node_order.h"
 #include "formats/onnx/operator_table.h"
 #include "formats/onnx/operators/adapter.h"
+#include "formats/onnx/operators/stored_weights.h"
 #include "formats/onnx/reader_limits.h"
 #include "graph/captures.h"
 #include "ir/instruction.h"
@@ -83,6 +85,20 @@ std::string_view name_of(const NodeProto& node) {
 
 std::string label_of(const NodeProto& node, const Scope& scope) {
   return fmt::format("node '{}{}' ({})", scope.body->path, name_of(node), node.op_type);
+}
+
+/// Restates a large tensor of 4-bit integers as its bytes, and gives the type that it had.
+std::optional<DType> read_as_bytes(TensorProto& tensor) {
+  constexpr double least_elements = 1024;
+  const std::optional<DType> dtype = dtype_from_number(tensor.data_type);
+  if ((dtype != DType::i4 && dtype != DType::u4) || tensor.dims.empty() ||
+      tensor.dims.back() % 2 != 0 ||
+      std::reduce(tensor.dims.begin(), tensor.dims.end(), 1.0, std::multiplies<double>()) <
+          least_elements)
+    return {};
+  tensor.data_type = static_cast<int64_t>(DType::u8);
+  tensor.dims.back() /= 2;
+  return dtype;
 }
 
 class GraphReader {
@@ -166,8 +182,14 @@ class GraphReader {
       graph.constants.emplace_back(symbol, std::move(tensor));
     };
     for (const Bytes initializer : proto.initializers) {
-      const TensorProto tensor = TensorProto::parse(initializer);
+      TensorProto tensor = TensorProto::parse(initializer);
+      const std::optional<DType> nibbles = read_as_bytes(tensor);
       add_constant(tensor.name, tensors_.read(tensor));
+      if (!nibbles) continue;
+      const Symbol packed = next_symbol() - 1;
+      names_.back() += "_packed";
+      const Symbol elements = scope.symbols[tensor.name] = new_symbol(scope, tensor.name);
+      graph.nodes.push_back(nibbles_node(packed, elements, *nibbles, tensor.name));
     }
     for (const Bytes initializer : proto.sparse_initializers) {
       const SparseTensorProto tensor = SparseTensorProto::parse(initializer);

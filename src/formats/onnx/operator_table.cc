@@ -4,6 +4,7 @@
 #include <array>
 
 #include "formats/onnx/operators/families.h"
+#include "formats/onnx/operators/stored_weights.h"
 #include "formats/tflite/operator_table.h"
 #include "library/user_operators.h"
 
@@ -19,6 +20,7 @@ constexpr Domain machine_learning{"ai.onnx.ml", 5};
 constexpr Domain preview{"ai.onnx.preview", 1};
 constexpr Domain training{"ai.onnx.preview.training", 1};
 constexpr Domain microsoft{"com.microsoft", 1};
+constexpr Domain weights{weights_domain, 1};
 
 struct Family {
   const Domain* domain;
@@ -55,6 +57,7 @@ constexpr std::array families{
     Family{&microsoft, microsoft_attention_operators},
     Family{&microsoft, microsoft_fused_operators},
     Family{&microsoft, microsoft_quantization_operators},
+    Family{&weights, stored_weight_operators},
 };
 
 }  // namespace

@@ -20,8 +20,7 @@ constexpr size_t least_external_bytes = 1024;
 /// ONNX advises whole pages, so that each tensor can be mapped.
 constexpr std::array<std::byte, 4096> page_of_zeros{};
 
-}  // namespace
-
+/// Elements of under 8 bits are stored as one stream of bits, lowest first.
 Tensor packed_bits(const Tensor& narrow) {
   const int bits = info(narrow.dtype()).bits;
   Tensor bytes({DType::u8, {ceil_div(narrow.size() * bits, 8)}});
@@ -40,23 +39,34 @@ Tensor packed_bits(const Tensor& narrow) {
   return bytes;
 }
 
+void write_heading(protozero::pbf_writer& message, const Type& type, const std::string& name) {
+  for (const int64_t extent : type.shape) message.add_int64(tensor_field::dims, extent);
+  message.add_int32(tensor_field::data_type, static_cast<int32_t>(type.dtype));
+  message.add_string(tensor_field::name, name);
+}
+
+}  // namespace
+
 void TensorWriter::write(protozero::pbf_writer message, const Tensor& value,
                          const std::string& name) {
-  for (const int64_t extent : value.shape()) message.add_int64(tensor_field::dims, extent);
-  message.add_int32(tensor_field::data_type, static_cast<int32_t>(value.dtype()));
-  message.add_string(tensor_field::name, name);
+  write_heading(message, value.type(), name);
   if (value.dtype() == DType::string) {
     for (const std::string_view text : value.elements<std::string_view>()) {
       message.add_bytes(tensor_field::string_data, text.data(), text.size());
     }
-    return;
+  } else {
+    write_data(message, info(value.dtype()).bits < 8 ? packed_bits(value) : value);
   }
-  const Tensor& stored =
-      stored_.emplace_back(info(value.dtype()).bits < 8 ? packed_bits(value) : value);
-  write_data(message, {stored.data(), static_cast<size_t>(stored.bytes())});
 }
 
-void TensorWriter::write_data(protozero::pbf_writer& message, std::span<const std::byte> bytes) {
+void TensorWriter::write_packed(protozero::pbf_writer message, const Type& type,
+                                const Tensor& bytes, const std::string& name) {
+  write_heading(message, type, name);
+  write_data(message, bytes);
+}
+
+void TensorWriter::write_data(protozero::pbf_writer& message, const Tensor& stored) {
+  const std::span<const std::byte> bytes(stored.data(), stored.bytes());
   if (external_path_.empty() || bytes.size() < least_external_bytes) {
     message.add_bytes(tensor_field::raw_data, reinterpret_cast<const char*>(bytes.data()),
                       bytes.size());
@@ -65,6 +75,7 @@ void TensorWriter::write_data(protozero::pbf_writer& message, std::span<const st
   const int64_t offset = round_up(external_bytes_, std::ssize(page_of_zeros));
   parts_.push_back(std::span(page_of_zeros).first(offset - external_bytes_));
   parts_.push_back(bytes);
+  stored_.push_back(stored);
   external_bytes_ = offset + std::ssize(bytes);
   const auto add_entry = [&](const char* key, const std::string& text) {
     protozero::pbf_writer entry(message, tensor_field::external_data);
@@ -77,8 +88,9 @@ void TensorWriter::write_data(protozero::pbf_writer& message, std::span<const st
   message.add_enum(tensor_field::data_location, 1);
 }
 
-void TensorWriter::finish() const {
+int64_t TensorWriter::finish() const {
   if (!parts_.empty()) write_atomically(external_path_, parts_);
+  return external_bytes_;
 }
 
 }  // namespace foveal::onnx

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <deque>
 #include <protozero/pbf_writer.hpp>
 #include <span>
 #include <string>
@@ -17,21 +16,20 @@ class TensorWriter {
   /// With no `external_path`, every tensor holds its own data.
   explicit TensorWriter(std::string external_path) : external_path_(std::move(external_path)) {}
 
-  /// The tensor must live until `finish`.
   void write(protozero::pbf_writer message, const Tensor& value, const std::string& name);
-  /// Writes the external file, if any tensor went there.
-  void finish() const;
+  /// For a tensor of `type` whose elements are already as ONNX stores them.
+  void write_packed(protozero::pbf_writer message, const Type& type, const Tensor& bytes,
+                    const std::string& name);
+  /// Writes the external file, if any tensor went there, and gives its size.
+  int64_t finish() const;
 
  private:
-  void write_data(protozero::pbf_writer& message, std::span<const std::byte> bytes);
+  void write_data(protozero::pbf_writer& message, const Tensor& stored);
 
   std::string external_path_;
   std::vector<std::span<const std::byte>> parts_;
   int64_t external_bytes_ = 0;
-  std::deque<Tensor> stored_;
+  std::vector<Tensor> stored_;  // They keep the parts alive.
 };
-
-/// The bytes that ONNX stores for elements of under 8 bits: one stream of bits, lowest first.
-Tensor packed_bits(const Tensor& narrow);
 
 }  // namespace foveal::onnx

@@ -5,11 +5,13 @@
 #include <filesystem>
 #include <map>
 #include <protozero/pbf_writer.hpp>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "core/atomic_file.h"
 #include "formats/onnx/gradient_function.h"
 #include "formats/onnx/operator_table.h"
+#include "formats/onnx/operators/stored_weights.h"
 #include "formats/onnx/reader_limits.h"
 #include "formats/onnx/tensor_writer.h"
 
@@ -143,10 +145,9 @@ class GraphWriter {
       port.name = name_of(port.symbol);
       write_port({message, graph::input}, port);
     }
-    for (const auto& [symbol, value] : source.constants) {
-      tensors_.write({message, graph::initializer}, value, name_of(symbol));
-    }
+    write_initializers(message, source);
     for (const Node& each : source.nodes) {
+      if (onnx::nibbles_dtype(each)) continue;
       // An inlined call passes on each result of its function, even one that nobody asked for.
       if (std::ranges::count(each.outputs, no_symbol) == std::ssize(each.outputs)) continue;
       write_node({message, graph::node}, each);
@@ -171,6 +172,23 @@ class GraphWriter {
     if (symbol == no_symbol) return {};
     if (names_[symbol].empty()) names_[symbol] = tensor_names_.take(given_names_[symbol]);
     return names_[symbol];
+  }
+
+  void write_initializers(Message& message, const Graph& source) {
+    std::unordered_map<Symbol, const Node*> unpackers;
+    for (const Node& each : source.nodes) {
+      if (onnx::nibbles_dtype(each)) unpackers[each.inputs.front()] = &each;
+    }
+    for (const auto& [symbol, value] : source.constants) {
+      if (const auto found = unpackers.find(symbol); found != unpackers.end()) {
+        const Type type{*onnx::nibbles_dtype(*found->second),
+                        value.shape().with(-1, 2 * value.shape().back())};
+        tensors_.write_packed({message, graph::initializer}, type, value,
+                              name_of(found->second->outputs.front()));
+      } else {
+        tensors_.write({message, graph::initializer}, value, name_of(symbol));
+      }
+    }
   }
 
   void write_identity(Message message, const Port& port) {
@@ -275,7 +293,7 @@ struct Survey {
 
 }  // namespace
 
-void write_onnx(const Module& module, const std::string& path, int64_t inline_bytes) {
+int64_t write_onnx(const Module& module, const std::string& path, int64_t inline_bytes) {
   Survey survey;
   survey.add(module.graph);
   onnx::TensorWriter tensors(survey.constant_bytes > inline_bytes ? path + ".data" : "");
@@ -308,8 +326,9 @@ void write_onnx(const Module& module, const std::string& path, int64_t inline_by
     fail(ErrorCode::unsupported, "the model takes {} bytes, past the limit of {} for an ONNX file",
          bytes.size(), limits::onnx_file_bytes);
   }
-  tensors.finish();
+  const int64_t external_bytes = tensors.finish();
   write_atomically(path, {std::as_bytes(std::span(head)), std::as_bytes(std::span(bytes))});
+  return std::ssize(head) + std::ssize(bytes) + external_bytes;
 }
 
 std::string_view node_name(const Node& node) {

@@ -13,8 +13,9 @@ inline constexpr int64_t most_inline_weight_bytes = 2'000'000'000;
 /// Writes a module by atomic rename. The nodes of an ONNX model keep their domain and opset, with
 /// functions inlined and Constant nodes as initializers. Public operators go in the `foveal`
 /// domain. Weights of more than `inline_bytes` in all go to the file `path` + ".data".
-void write_onnx(const Module& module, const std::string& path,
-                int64_t inline_bytes = most_inline_weight_bytes);
+/// Gives the number of bytes written.
+int64_t write_onnx(const Module& module, const std::string& path,
+                   int64_t inline_bytes = most_inline_weight_bytes);
 
 /// The name in a node's label.
 std::string_view node_name(const Node& node);

@@ -1,5 +1,6 @@
 #include "backends/cpu/steps/convolution.h"
 
+#include "backends/cpu/steps/compressed.h"
 #include "backends/cpu/steps/direct_convolution.h"
 #include "backends/cpu/steps/window.h"
 #include "backends/cpu/steps/winograd.h"
@@ -46,6 +47,7 @@ void add_convolution(Builder& builder, const Group& group) {
     add_window_convolution(builder, group);
     return;
   }
+  if (conv.groups == 1 && try_to_add_compressed_layer(builder, group, geometry)) return;
   const bool may_transform = conv.groups == 1 && builder.allows_rounding(head.operands[1]);
   if (const auto shape =
           may_transform ? best_winograd(geometry, builder.options().precision) : std::nullopt) {
