@@ -8,8 +8,8 @@ import re
 import sys
 from pathlib import Path
 
-from bench import measures, shapes, tables, zoo
-from bench.engines import TITLES
+from bench import measures, quantization, shapes, tables, zoo
+from bench.engines import MAIN_PEERS, TITLES
 from bench.measures import Heat
 from bench.results import DEFAULT_PATH, Results
 
@@ -24,6 +24,7 @@ MEASURES = (
     "calls",
     "images",
     "generated-c",
+    *quantization.MEASURES,
     "operators",
 )
 
@@ -72,10 +73,12 @@ def measure(args: argparse.Namespace) -> Results:
 
     def heat(what: str, model: str, threads: int = max(args.threads)) -> Heat:
         print(f"{what}: {model}, threads={threads}", file=sys.stderr)
-        return Heat(results, model, threads, args.engines)
+        # The other peers' converters do not take quantized ONNX files.
+        able = ("foveal", *MAIN_PEERS) if model in zoo.FLOAT_ORIGINALS else TITLES
+        return Heat(results, model, threads, [name for name in args.engines if name in able])
 
     if "latency" in wanted:
-        for model in zoo.prepare(chosen or zoo.members(zoo.TIMED_GROUPS)):
+        for model in zoo.prepare(chosen or zoo.members([*zoo.TIMED_GROUPS, "int8"])):
             for threads in args.threads:
                 measures.latency(heat("latency", model, threads), args.rounds)
     for what, take in (("startup", measures.startup), ("cached", measures.cached_startup)):
@@ -91,6 +94,7 @@ def measure(args: argparse.Namespace) -> Results:
             measures.avx2_peak_share(results, zoo.prepare(models), args.rounds)
         if "shapes" in wanted:
             shapes.measure(results, max(args.threads))
+        quantization.measure(results, wanted, chosen, args.threads, args.rounds)
         if "size" in wanted:
             measures.library_size(results, args.library)
         if "calls" in wanted:

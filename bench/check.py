@@ -32,15 +32,6 @@ def padded_batches(ours: Runner, theirs: Runner, _: Tensors) -> Iterator[tuple[s
         yield f"{batch} x {length} tokens", worst_error(ours(feed), theirs(feed))
 
 
-def _next_step(feed: Tensors, outputs: Tensors) -> Tensors:
-    """Greedy decoding: the likeliest token goes in, with the cache that has just come out."""
-    return {
-        "input_ids": outputs["logits"][:, -1:].argmax(axis=-1),
-        "attention_mask": np.pad(feed["attention_mask"], ((0, 0), (0, 1)), constant_values=1),
-        **{name: outputs[name.replace("past", "present")] for name in feed if "past" in name},
-    }
-
-
 def decoding(ours: Runner, theirs: Runner, prompt: Tensors) -> Iterator[tuple[str, float]]:
     """Each runtime goes on from its own cache, so errors add up as they would in use."""
     pair = {name: np.concatenate([array, array[:, ::-1]]) for name, array in prompt.items()}
@@ -49,7 +40,10 @@ def decoding(ours: Runner, theirs: Runner, prompt: Tensors) -> Iterator[tuple[st
         for step in range(DECODE_STEPS):
             actual, expected = ours(our_feed), theirs(their_feed)
             yield f"batch {len(start['input_ids'])}, step {step}", worst_error(actual, expected)
-            our_feed, their_feed = _next_step(our_feed, actual), _next_step(their_feed, expected)
+            our_feed, their_feed = (
+                feeds.next_token(our_feed, actual),
+                feeds.next_token(their_feed, expected),
+            )
 
 
 SCENARIOS: dict[str, Scenario] = {"minilm": padded_batches, "distilgpt2": decoding}

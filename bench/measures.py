@@ -31,7 +31,9 @@ class Heat:
     model: str
     threads: int
     engines: Sequence[str]
+    precision: str = "f32"
     problems: dict[str, str] = field(default_factory=dict)
+    errors: dict[str, float] = field(default_factory=dict)  # Of those that were checked.
 
     def running(self) -> list[str]:
         return [engine for engine in self.engines if engine not in self.problems]
@@ -58,16 +60,18 @@ class Heat:
             workers = {}
             for engine in self.running():
                 with self.attempt(engine):
-                    worker = Worker(engine, self.model, self.threads, environment=environment)
+                    worker = Worker(
+                        engine, self.model, self.threads, None, environment, self.precision
+                    )
                     workers[engine] = stack.enter_context(closing(worker))
             for engine in self.running():
                 with self.attempt(engine):
-                    workers[engine].check()
+                    self.errors[engine] = workers[engine].check()
                     self.results.setup[TITLES[engine]] = workers[engine].call(Probe.version)
             yield workers
 
 
-def _interleave(
+def interleave(
     heat: Heat, rounds: int, environment: Mapping[str, str] | None = None
 ) -> dict[str, list[float]]:
     """The engines take short turns, so that a noisy moment costs all of them alike."""
@@ -81,7 +85,7 @@ def _interleave(
 
 
 def latency(heat: Heat, rounds: int) -> None:
-    heat.record(Measure.LATENCY, _interleave(heat, rounds))
+    heat.record(Measure.LATENCY, interleave(heat, rounds))
 
 
 def _start_afresh(
@@ -120,7 +124,7 @@ def avx2_peak_share(results: Results, models: Sequence[str], rounds: int) -> Non
     for model in models:
         heat = Heat(results, model, 1, ["foveal"])
         before = arithmetic.avx2_peak_flops()
-        samples = _interleave(heat, rounds, {"FOVEAL_CPU_TARGET": "avx2"})["foveal"]
+        samples = interleave(heat, rounds, {"FOVEAL_CPU_TARGET": "avx2"})["foveal"]
         # The clock drifts, and the higher peak gives the lower share.
         peak = max(before, arithmetic.avx2_peak_flops())
         results.setup[f"AVX2 peak beside {model}"] = f"{peak / 1e9:.0f} GFLOP/s"

@@ -33,6 +33,15 @@ class Measure(StrEnum):
     C_STACK = auto()  # Bytes, on a Cortex-M4.
     C_INSTRUCTIONS = auto()  # For each multiply-add, on a Cortex-M4.
     C_LATENCY = auto()  # Seconds.
+    INT8_LEAD = auto()  # Foveal's time in float32 over its time in int8.
+    INT8_LEAD_AVX2 = auto()
+    FAST_LATENCY = auto()  # Seconds.
+    FAST_ERROR = auto()  # Relative L2, of the worst output.
+    QUANTIZED_ERROR = auto()  # Relative L2; the engine is the quantizer.
+    CHANGED_CLASSES = auto()  # A share of the inputs.
+    TOKEN_TIME = auto()  # Seconds.
+    DECODING_MEMORY = auto()  # Bytes.
+    PERPLEXITY = auto()
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from statistics import geometric_mean
 
 from bench import operators, targets, zoo
 from bench.engines import ALL_PEERS, MAIN_PEERS, TITLES
+from bench.quantization import targets as quantization_targets
 from bench.results import Measure, Results
 
 # The heading of each measure's table, and the factor from its stored unit to the one shown.
@@ -16,6 +17,7 @@ HEADINGS = {
     Measure.MEMORY: ("Peak memory added, in MB", 1e-6),
     Measure.AVX2_PEAK_SHARE: ("Percent of the AVX2 peak", 100),
     Measure.IDLE_CORE_SHARE: ("Percent of a core at ten runs a second", 100),
+    **quantization_targets.HEADINGS,
 }
 
 
@@ -141,7 +143,7 @@ def _problems(results: Results) -> Iterator[list[str]]:
 
 
 def _verdicts(results: Results) -> Iterator[list[str]]:
-    for verdict in targets.judge(results):
+    for verdict in (*targets.judge(results), *quantization_targets.judge(results)):
         status = ("met" if verdict.met else "MISSED") + (
             "" if verdict.complete else " (partial run)"
         )

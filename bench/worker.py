@@ -18,6 +18,18 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 REPLY_TIMEOUT_SECONDS = 300
+GROSS_ERROR = 0.5  # No rounding excuses more. An output of zeros has an error of 1.
+
+
+def _tolerances(model: str, answers: zoo.Tensors, precision: str) -> dict[str, float]:
+    """The relative error that each output may have."""
+    if model not in zoo.FLOAT_ORIGINALS:
+        return dict.fromkeys(answers, TOLERANCE if precision == "f32" else GROSS_ERROR)
+    # One tie that rounds the other way changes the rounding in all later layers. So two right
+    # engines can differ by the root of 2 times what quantizing itself changes.
+    floats = right_answers(zoo.FLOAT_ORIGINALS[model])
+    errors = {name: relative_l2(answer, floats[name]) for name, answer in answers.items()}
+    return {name: min(1.5 * error + TOLERANCE, GROSS_ERROR) for name, error in errors.items()}
 
 
 def _serve(pipe: Connection, engine: str, job: Job, environment: Mapping[str, str]) -> None:
@@ -43,10 +55,12 @@ class Worker:
         threads: int,
         cache_dir: Path | None = None,
         environment: Mapping[str, str] | None = None,
+        precision: str = "f32",
     ) -> None:
         self._answers = right_answers(model)
+        self._tolerances = _tolerances(model, self._answers, precision)
         path, feed = model_file(model, engine), zoo.load_feed(model)
-        job = Job(path, feed, list(self._answers), threads, cache_dir)
+        job = Job(path, feed, list(self._answers), threads, cache_dir, precision)
         context = multiprocessing.get_context("spawn")
         self._pipe, far_end = context.Pipe()
         self._process = context.Process(
@@ -84,13 +98,16 @@ class Worker:
         result: T = reply
         return result
 
-    def check(self) -> None:
-        """Raises unless every output agrees with ONNX Runtime's."""
+    def check(self) -> float:
+        """Raises unless every output agrees with ONNX Runtime's, and gives the largest error."""
         outputs = self.call(Probe.outputs)
         if len(outputs) != len(self._answers):
             raise EngineError(f"gives {len(outputs)} outputs, not {len(self._answers)}")
+        worst = 0.0
         for actual, (name, expected) in zip(outputs, self._answers.items(), strict=True):
             # ncnn and MNN do not keep axes of extent 1.
             error = relative_l2(actual.squeeze(), expected.squeeze())
-            if error > TOLERANCE:
+            if error > self._tolerances[name]:
                 raise EngineError(f"output {name} has a relative error of {error:.1e}")
+            worst = max(worst, error)
+        return worst

@@ -39,7 +39,19 @@ def photo_batch(
     bgr: bool = False,
 ) -> NDArray[np.float32]:
     """The photos, centre-cropped to `size` and normalised, as [batch, 3, height, width]."""
-    crops = [ImageOps.fit(Image.open(photo_path(n)).convert("RGB"), size[::-1]) for n in names]
+    images = [Image.open(photo_path(name)).convert("RGB") for name in names]
+    return image_batch(images, size, mean, std, bgr=bgr)
+
+
+def image_batch(
+    images: Sequence[Image.Image],
+    size: tuple[int, int],
+    mean: float | Sequence[float],
+    std: float | Sequence[float],
+    *,
+    bgr: bool = False,
+) -> NDArray[np.float32]:
+    crops = [ImageOps.fit(image, size[::-1]) for image in images]
     pixels = np.stack([np.asarray(crop) for crop in crops])
     if bgr:
         pixels = pixels[..., ::-1]

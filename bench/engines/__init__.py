@@ -38,3 +38,4 @@ class Job:
     outputs: list[str]
     threads: int
     cache_dir: Path | None
+    precision: str  # "f32", or "fast" for 16-bit arithmetic.

@@ -18,7 +18,8 @@ ONNX_READER = openvino.frontend.FrontEndManager().load_by_framework("onnx")
 
 def load(job: Job) -> Run:
     config = {
-        "INFERENCE_PRECISION_HINT": "f32",  # The default is bfloat16 on CPUs that have it.
+        # The default is bfloat16 on CPUs that have it.
+        "INFERENCE_PRECISION_HINT": "bf16" if job.precision == "fast" else "f32",
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_NUM_THREADS": job.threads,
         "CACHE_DIR": str(job.cache_dir or ""),

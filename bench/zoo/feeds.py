@@ -1,4 +1,4 @@
-"""Seeded inputs for the models that take no photo."""
+"""Inputs for the models that take no photo."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,4 +28,13 @@ def bert_tokens(batch: int, length: int) -> Tensors:
         "input_ids": ids,
         "attention_mask": np.ones_like(ids),
         "token_type_ids": np.zeros_like(ids),
+    }
+
+
+def next_token(feed: Tensors, outputs: Tensors) -> Tensors:
+    """Greedy decoding: the likeliest token goes in, with the cache that has just come out."""
+    return {
+        "input_ids": outputs["logits"][:, -1:].argmax(axis=-1),
+        "attention_mask": np.pad(feed["attention_mask"], ((0, 0), (0, 1)), constant_values=1),
+        **{name: outputs[name.replace("past", "present")] for name in feed if "past" in name},
     }
