@@ -148,9 +148,10 @@ void Inputs::add_files(const std::string& path) {
     files_.push_back(path);
     return;
   }
-  std::vector<std::string> images = images_in(path);
-  if (images.empty()) throw std::runtime_error(path + " holds no JPEG, PNG or WebP files");
-  std::ranges::move(images, std::back_inserter(files_));
+  std::vector<std::string> found = images_in(path);
+  if (found.empty()) found = arrays_in(path);
+  if (found.empty()) throw std::runtime_error(path + " holds no JPEG, PNG, WebP or .npy files");
+  std::ranges::move(found, std::back_inserter(files_));
 }
 
 Value Inputs::read(size_t input, const std::string& file) {

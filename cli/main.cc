@@ -3,6 +3,7 @@
 
 #include "commands.h"
 #include "foveal/foveal.h"
+#include "quantize.h"
 #include "text.h"
 
 namespace foveal::cli {
@@ -110,6 +111,35 @@ void add_emit_options(CLI::App* emit, Arguments& arguments) {
   add_image_options(emit, arguments.image);
 }
 
+CLI::App* add_quantize_command(CLI::App& app, Arguments& arguments, QuantizeArguments& settings) {
+  CLI::App* command = add_command(app, "quantize", "Write a smaller, faster model", arguments);
+  QuantizeOptions& options = settings.options;
+  command->add_option("MODEL", arguments.model, "An ONNX file")->required();
+  command->add_option("INPUT,--calibration", arguments.inputs,
+                      "Calibration data: images, .npy files, folders, NAME=FILE or NAME=NUMBER");
+  command->add_option("-o,--output", settings.output, "The ONNX file to write")->required();
+  command->add_option("--mode", settings.mode, "All but the default, int8, change weights alone")
+      ->check(CLI::IsMember({"int8", "int8-weights", "int4-weights", "pruned"}));
+  command
+      ->add_option("--max-error", options.max_error,
+                   "Leave sensitive layers in float to keep within this, such as 0.02")
+      ->check(CLI::PositiveNumber.description(""));
+  add_list(command, "--keep-float", settings.keep_float, "A layer to leave in float, by name");
+  command->add_option("--ranges", settings.ranges, "Of activations; default: least-error")
+      ->check(CLI::IsMember({"least-error", "min-max", "percentile"}));
+  command->add_option("--percentile", options.percentile, "For those ranges; default: 99.999")
+      ->check(CLI::Range(50.0, 100.0).description(""));
+  command->add_option("--activations", settings.activations, "Default: uint8; int8 is symmetric")
+      ->check(CLI::IsMember({"uint8", "int8"}));
+  command->add_option("--block-size", options.block_size, "Of int4 weights; default: 32")
+      ->check(positive);
+  command->add_flag("--no-bias-correction", options.no_bias_correction, "Leave biases as they are");
+  command->add_flag("--no-ranking", options.no_ranking, "Skip finding the most sensitive layers");
+  command->add_option("--threads", arguments.threads, "Default: every CPU")->check(positive);
+  add_image_options(command, arguments.image);
+  return command;
+}
+
 ExitStatus dispatch(int count, char** words) {
   Arguments arguments;
   CLI::App app("Runs neural networks.", "foveal");
@@ -124,6 +154,8 @@ ExitStatus dispatch(int count, char** words) {
   storing->add_option("-o,--output", arguments.image.target, "Save a copy with the settings here");
   add_image_options(storing, arguments.image);
   CLI::App* emitting = add_command(app, "emit-c", "Compile a model to plain C", arguments);
+  QuantizeArguments quantization;
+  CLI::App* quantizing = add_quantize_command(app, arguments, quantization);
   add_command(app, "devices", "List the devices that models can run on", arguments);
   for (CLI::App* command : {running, inspecting, timing}) add_model_options(command, arguments);
   for (CLI::App* command : {inspecting, timing, emitting}) {
@@ -142,6 +174,7 @@ ExitStatus dispatch(int count, char** words) {
     std::fputs(app.help().c_str(), stderr);
     return wrong_usage;
   }
+  if (quantizing->parsed()) return quantize(arguments, quantization), success;
   if (running->parsed()) return run(arguments) ? success : failure;
   if (emitting->parsed()) return emit_c(arguments), success;
   if (storing->parsed()) return store_preprocess(arguments), success;

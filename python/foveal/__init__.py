@@ -23,6 +23,7 @@ from foveal._memory import map_tensor, to_dlpack
 from foveal._native import Model, Plan, Stream, Symbol, from_dlpack, set_threads, threads
 from foveal._plugins import load_operator, register_operator
 from foveal._preprocess import Frame, Preprocess
+from foveal._quantize import quantize
 from foveal._streams import Future
 from foveal._types import Device, Path, Port, Source, TensorType, path_or_content
 
@@ -59,6 +60,7 @@ __all__ = [
     "map_tensor",
     "ops",
     "plan",
+    "quantize",
     "read_image",
     "register_operator",
     "set_threads",

@@ -19,6 +19,7 @@ void bind_builder(nb::module_& module);
 void bind_streams(nb::module_& module);
 void bind_plugins(nb::module_& module);
 void bind_memory(nb::module_& module);
+void bind_quantize(nb::module_& module);
 
 nb::object to_python(Model model);
 /// A `foveal.Port`.

@@ -68,4 +68,5 @@ NB_MODULE(_native, module) {
   bind_streams(module);
   bind_plugins(module);
   bind_memory(module);
+  bind_quantize(module);
 }
