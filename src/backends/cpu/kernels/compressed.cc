@@ -134,8 +134,10 @@ HWY_INLINE void add_words(CodeReader<bits>& reader, const float* const (&rows)[h
       for (int j = 0; j < 2; ++j) {
         const Vec steps = reader.next_steps(j);
         FOVEAL_UNROLL
-        for (int r = 0; r < height; ++r)
-          accumulate(sums[r + i % chains][j], splat(rows[r][k + i]), steps);
+        for (int r = 0; r < height; ++r) {
+          Vec& sum = sums[r + i % chains][j];
+          sum = hn::MulAdd(splat(rows[r][k + i]), steps, sum);
+        }
       }
     }
   }
