@@ -15,7 +15,7 @@ from tools.photos import VARIED, photo_batch
 FIRST_PER_CHANNEL_OPSET = 13
 
 
-class _Reader(quantization.CalibrationDataReader):  # type: ignore[misc]
+class _Reader(quantization.CalibrationDataReader):
     def __init__(self, calibration: Iterable[Tensors]) -> None:
         self._feeds = iter(calibration)
 
