@@ -23,6 +23,7 @@ void read_setting(const char* name, const SettingsJson& json, std::string& text)
 void read_setting(const char* name, const SettingsJson& json, std::vector<double>& numbers) {
   // Looping over a number visits the number itself, and a matrix comes as rows.
   for (const SettingsJson& row : json) {
+    require(!row.is_null(), "{}: expected numbers, got a JSON null", name);
     for (const SettingsJson& item : row) {
       require((item.is_number() || item.is_boolean()) && !json.is_object() && !row.is_object(),
               "{}: expected numbers, got a JSON {}", name,

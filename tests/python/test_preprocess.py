@@ -359,6 +359,7 @@ def test_reads_a_hugging_face_config(tmp_path, config, resized, corner):
         ('{"do_resize": true}', "'size' is missing"),
         ('{"version": 2}', "not of version 1"),
         ('{"size": "big"}', "size: expected numbers"),
+        ('{"mean": [1, null, null]}', "mean: expected numbers, got a JSON null"),
         ('{"size": 8,}', "not valid JSON"),
         ("[" * 5000, "nested past the limit"),
     ],

@@ -63,7 +63,7 @@ class MeanDecoder {
       for (int64_t x = 0; x < width; ++x) {
         for (const auto& m : exact) {
           const double level = m[0] * rows[x] + m[1] * rows[width + x] + m[2] * rows[2 * width + x];
-          *result++ = std::clamp(static_cast<int>(level + m[3] + 0.5), 0, 255);
+          *result++ = static_cast<uint8_t>(std::clamp(level + m[3] + 0.5, 0.0, 255.0));
         }
       }
     }

@@ -157,7 +157,7 @@ class PreprocessKernel final : public Kernel {
     traits_ = {
         .name = "preprocess",
         .cycles = static_cast<double>(
-            lines_ * ((read * down + 2 * settings.result[1]) * 8 / target().lanes + 100)),
+            lines_ * (ceil_div(read * down + 2 * settings.result[1], target().lanes) * 8 + 100)),
         .scratch_bytes = (picker_floats_ + source_floats_ + result_floats) * size_of(DType::f32),
         .takes_bands = true};
   }
