@@ -23,6 +23,7 @@ MEASURES = (
     "size",
     "calls",
     "images",
+    "pixels",
     "generated-c",
     *quantization.MEASURES,
     "operators",
@@ -106,6 +107,10 @@ def measure(args: argparse.Namespace) -> Results:
             from bench.images import race_images
 
             race_images(results, args.threads)
+        if "pixels" in wanted:
+            from bench.pixels import race_pixels
+
+            race_pixels(results, args.threads)
         if "generated-c" in wanted:
             from bench import generated_c
 

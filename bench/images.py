@@ -3,7 +3,7 @@
 import statistics
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -158,15 +158,21 @@ def chains(f: Frames) -> Iterator[tuple[str, Call, Call]]:
     yield "alpha blending", partial(ops.alpha_blend, f.a, f.grey, f.b), opencv_blend
 
 
-def _turn(call: Call, threads: int) -> float:
-    time.sleep(PAUSE_SECONDS * (threads > 1))
+def _turn(call: Call, pause: float, seconds: float) -> float:
+    time.sleep(pause)
     call()
     times: list[float] = []
-    while sum(times) < TURN_SECONDS:
+    while sum(times) < seconds:
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def median_times(calls: Iterable[Call], pause: float, seconds: float) -> list[float]:
+    """The calls take turns of that many seconds, each after a pause."""
+    rounds = [[_turn(call, pause, seconds) for call in calls] for _ in range(ROUNDS)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
 def _race(measure: Measure, name: str, calls: dict[str, Call], threads: int) -> Iterator[Reading]:
@@ -174,9 +180,9 @@ def _race(measure: Measure, name: str, calls: dict[str, Call], threads: int) -> 
     if ours.shape != theirs.shape or np.abs(ours - theirs).max() > 1:
         yield Reading(measure, name, "foveal", threads, problem="it differs by over a grey level")
         del calls["foveal"]
-    rounds = [[_turn(call, threads) for call in calls.values()] for _ in range(ROUNDS)]
-    for engine, times in zip(calls, zip(*rounds, strict=True), strict=True):
-        yield Reading(measure, name, engine, threads, statistics.median(times))
+    times = median_times(calls.values(), PAUSE_SECONDS * (threads > 1), TURN_SECONDS)
+    for engine, seconds in zip(calls, times, strict=True):
+        yield Reading(measure, name, engine, threads, seconds)
 
 
 def race_images(

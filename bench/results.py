@@ -28,6 +28,8 @@ class Measure(StrEnum):
     LARGE_OPERATOR = auto()  # Likewise.
     IMAGE_OPERATOR = auto()  # Seconds; the model is an operator at a size.
     IMAGE_CHAIN = auto()  # Likewise.
+    PREPROCESSING = auto()  # Seconds; the model is a job.
+    PIXELS_TO_ANSWERS = auto()  # Likewise.
     C_ARENA = auto()  # Bytes, for generated C.
     C_ARENA_SHARE = auto()  # Of microTVM's.
     C_STACK = auto()  # Bytes, on a Cortex-M4.

@@ -113,6 +113,17 @@ def image_table(results: Results, measure: Measure, threads: int) -> str:
     return f"{heading}:\n\n{markdown([header, *rows.values()], numeric=True)}"
 
 
+def pixels_table(results: Results) -> str:
+    rows = [["Milliseconds", "Threads", "Foveal", "OpenCV, ONNX Runtime", "Lead"]]
+    for measure in (Measure.PREPROCESSING, Measure.PIXELS_TO_ANSWERS):
+        for threads in results.thread_counts(measure):
+            leads = targets.advantages(results, measure, ["opencv"], threads)
+            for job, times in results.values(measure, threads).items():
+                figures = (_figure(times[engine], 1e3) for engine in ("foveal", "opencv"))
+                rows.append([job, str(threads), *figures, _ratio(leads[job])])
+    return markdown(rows, numeric=True) if rows[1:] else ""
+
+
 def generated_c_tables(results: Results) -> str:
     columns = {
         Measure.C_ARENA: ("Arena, bytes", ".0f"),
@@ -168,5 +179,6 @@ def sections(results: Results) -> dict[str, str]:
             image_table(results, measure, threads) for threads in results.thread_counts(measure)
         )
     tables["operators"] = operator_table(results)
+    tables["pixels"] = pixels_table(results)
     tables["generated_c"] = generated_c_tables(results)
     return tables | {name: markdown(rows) if rows[1:] else "" for name, rows in listings.items()}

@@ -144,6 +144,8 @@ def _image_verdicts(results: Results) -> Iterator[Verdict]:
         ("Image operators", Measure.IMAGE_OPERATOR, 1.5, False),
         ("Each image operator", Measure.IMAGE_OPERATOR, 0.9, True),
         ("Each chain of image operators", Measure.IMAGE_CHAIN, 3.0, True),
+        ("Each letterbox", Measure.PREPROCESSING, 3.0, True),
+        ("From pixels to answers, each job", Measure.PIXELS_TO_ANSWERS, 2.0, True),
     ):
         names = list(results.values(measure))
         comparison = Comparison(f"{target} against OpenCV", measure, names, ["opencv"], goal, each)

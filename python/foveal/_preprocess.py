@@ -90,7 +90,9 @@ class Preprocess:
     @classmethod
     def load(cls, path: Path, **changes: Unpack[Settings]) -> Preprocess:
         """Reads an ONNX file's metadata, a JSON file or a Hugging Face preprocessor_config.json."""
-        return cls(**_from_json(_native.read_preprocess(os.fsdecode(path))) | changes)
+        settings = _from_json(_native.read_preprocess(os.fsdecode(path)))
+        settings.update(changes)
+        return cls(**settings)
 
     def save(self, model: Path, target: Path | None = None) -> None:
         """Puts the settings in the metadata of an ONNX file, or of a copy of it at `target`."""

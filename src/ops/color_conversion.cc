@@ -31,27 +31,8 @@ Value every(Value x, int axis, int64_t first, int64_t step) {
   return strided_slice(x, axis, first, x.dim(axis), step);
 }
 
-/// The planes of an image of `size` that lie one after another in `x`.
-std::vector<Value> split_planes(Value x, const PixelLayout& layout, const Shape& size) {
-  std::vector<Shape> shapes;
-  std::vector<int64_t> counts;
-  int64_t total = 0;
-  for (const PlaneLayout& plane : std::span(layout.planes).first(layout.plane_count)) {
-    shapes.push_back({plane.rows(size[0]), plane.row_bytes(size[1])});
-    total += counts.emplace_back(shapes.back().product());
-  }
-  require(x.size() == total, "expected {} elements for {} of size {}, got {}", total, layout.name,
-          size, x.shape());
-  require(layout.planes[0].block_width == 1 || size[1] % 2 == 0, "{} needs an even width, got {}",
-          layout.name, size[1]);
-  shapes.front() = size + Shape{layout.components[0].step};
-  std::vector<Value> planes = split(reshape(x, {total}), 0, counts);
-  for (size_t i = 0; i < planes.size(); ++i) planes[i] = reshape(planes[i], shapes[i]);
-  return planes;
-}
-
-/// Likewise in the rows of `x`, which tell the size.
-std::vector<Value> split_planes(Value x, const PixelLayout& layout) {
+/// The planes that lie in the rows of `x`, which tell the size.
+std::vector<Value> stacked_planes(Value x, const PixelLayout& layout) {
   const int64_t rows = chroma_rows(layout);
   require(x.rank() == 2 && x.dim(0) % (rows + 1) == 0 && x.dim(1) % 2 == 0,
           "expected {} as [{}, width] with an even size, as its {} planes, or with a size; got {}",
@@ -74,7 +55,7 @@ std::vector<Value> checked_planes(std::span<const Value> given, const Shape& siz
     Type{DType::u32, size}.check();
     planes = split_planes(given.front(), layout, size);
   } else if (std::ssize(given) < layout.plane_count) {
-    planes = split_planes(given.front(), layout);
+    planes = stacked_planes(given.front(), layout);
   }
   const Shape first = planes.front().shape();
   const int64_t channels = layout.components[0].step;
@@ -154,6 +135,24 @@ Value to_subsampled(Components x, const PixelLayout& from, const PixelLayout& to
 }
 
 }  // namespace
+
+std::vector<Value> split_planes(Value x, const PixelLayout& layout, const Shape& size) {
+  std::vector<Shape> shapes;
+  std::vector<int64_t> counts;
+  int64_t total = 0;
+  for (const PlaneLayout& plane : std::span(layout.planes).first(layout.plane_count)) {
+    shapes.push_back({plane.rows(size[0]), plane.row_bytes(size[1])});
+    total += counts.emplace_back(shapes.back().product());
+  }
+  require(x.size() == total, "expected {} elements for {} of size {}, got {}", total, layout.name,
+          size, x.shape());
+  require(layout.planes[0].block_width == 1 || size[1] % 2 == 0, "{} needs an even width, got {}",
+          layout.name, size[1]);
+  shapes.front() = size + Shape{layout.components[0].step};
+  std::vector<Value> planes = split(reshape(x, {total}), 0, counts);
+  for (size_t i = 0; i < planes.size(); ++i) planes[i] = reshape(planes[i], shapes[i]);
+  return planes;
+}
 
 Fingerprint MixColors::settings() const {
   Hasher hasher;

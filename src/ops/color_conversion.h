@@ -38,4 +38,7 @@ struct ReorderChannels final : Composite {
 Value convert_color(std::span<const Value> planes, const Shape& size, const PixelLayout& from,
                     const PixelLayout& to, const ColorStandard& standard);
 
+/// The planes of an image of `size` that lie one after another in `x`.
+std::vector<Value> split_planes(Value x, const PixelLayout& layout, const Shape& size);
+
 }  // namespace foveal::ops

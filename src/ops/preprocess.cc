@@ -1,5 +1,6 @@
 #include "ops/preprocess.h"
 
+#include "ops/color_conversion.h"
 #include "ops/elementwise.h"
 #include "ops/movement.h"
 
@@ -56,14 +57,8 @@ Value sample_frame(std::span<const Value> planes, Value recipes, const FrameShap
 Value preprocess_one(Value image, const PreprocessOptions& options) {
   const PixelLayout& pixels = options.pixels();
   const ImageSize source = image_size(pixels, image.shape());
-  const Value bytes = reshape(image, {image.size()});
-  std::vector<Value> planes;
-  for (int64_t at = 0;
-       const PlaneLayout& layout : std::span(pixels.planes).first(pixels.plane_count)) {
-    const Shape shape{layout.rows(source[0]), layout.row_bytes(source[1])};
-    planes.push_back(reshape(slice(bytes, 0, at, at + shape.product()), shape));
-    at += shape.product();
-  }
+  std::vector<Value> planes = split_planes(image, pixels, {source[0], source[1]});
+  for (Value& plane : planes) plane = flatten(plane, 1);
   const ImageRecipe recipe = recipe_for(options, source);
   const ImageSize taps{FilterShape{options.filter(), recipe.down.step}.taps(),
                        FilterShape{options.filter(), recipe.across.step}.taps()};

@@ -3,73 +3,17 @@
 #include <new>
 #include <utility>
 
+#include "core/arithmetic.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/pixels.cc"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/kernels/pixel_picker-inl.h"
+#include "backends/cpu/kernels/pixel_vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
 namespace {
-
-HWY_INLINE PixelVectors plus_weighted(const PixelVectors& sum, const PixelVectors& v, Vec weight) {
-  return {hn::MulAdd(v.x, weight, sum.x), hn::MulAdd(v.y, weight, sum.y),
-          hn::MulAdd(v.z, weight, sum.z)};
-}
-
-HWY_INLINE PixelVectors no_pixels() { return {zero(), zero(), zero()}; }
-
-HWY_INLINE PixelVectors load_planes(const float* first, int64_t stride) {
-  return {load(first), load(first + stride), load(first + 2 * stride)};
-}
-
-HWY_INLINE void store_planes(const PixelVectors& v, float* first, int64_t stride) {
-  store(v.x, first);
-  store(v.y, first + stride);
-  store(v.z, first + 2 * stride);
-}
-
-HWY_INLINE PixelVectors within_bytes(const PixelVectors& v) {
-  const auto clamped = [](Vec x) HWY_ATTR { return hn::Min(hn::Max(x, zero()), splat(255)); };
-  return {clamped(v.x), clamped(v.y), clamped(v.z)};
-}
-
-/// A recipe's matrix, in registers where there are enough.
-class PixelMatrix {
- public:
-  HWY_INLINE explicit PixelMatrix(const ops::ImageRecipe::Matrix& matrix) {
-    FOVEAL_UNROLL
-    for (int i = 0; i < 12; ++i) entries_[i] = splat(matrix[i / 4][i % 4]);
-  }
-
-  HWY_INLINE PixelVectors operator()(const PixelVectors& v) const {
-    const auto row = [&](const Vec* m) HWY_ATTR {
-      return hn::MulAdd(v.x, m[0], hn::MulAdd(v.y, m[1], hn::MulAdd(v.z, m[2], m[3])));
-    };
-    return {row(entries_), row(entries_ + 4), row(entries_ + 8)};
-  }
-
- private:
-  Vec entries_[12];
-};
-
-class ToRgb {
- public:
-  HWY_INLINE explicit ToRgb(const FrameSampling& frame)
-      : matrix_(frame.recipe->color),
-        black_(splat(frame.recipe->black)),
-        converts_(frame.converts) {}
-
-  HWY_INLINE PixelVectors operator()(const PixelVectors& v) const {
-    return converts_ ? within_bytes(matrix_({hn::Max(v.x, black_), v.y, v.z})) : v;
-  }
-
- private:
-  PixelMatrix matrix_;
-  Vec black_;
-  bool converts_;
-};
 
 /// The source rows that a line draws on.
 struct LineTaps {
@@ -86,12 +30,47 @@ struct LineTaps {
 
 // With few taps, each source row is filtered across once, and kept while lines draw on it.
 
+/// The source columns that a line draws on.
+HWY_INLINE Range columns_of(const FrameSampling& frame) {
+  const auto [least, most] = std::minmax(frame.across.firsts[frame.pixels.begin],
+                                         frame.across.firsts[frame.pixels.end - 1]);
+  return {least, most + frame.across.taps};
+}
+
+/// Whether each vector of a line draws on no more columns than it has lanes.
+bool enlarges(const FrameSampling& frame) {
+  const PixelTaps& across = frame.across;
+  const Range pixels = frame.pixels;
+  for (int64_t at = pixels.begin; at < pixels.end; at += lanes) {
+    if (std::abs(across.firsts[at + lanes - 1] - across.firsts[at]) + across.taps > lanes)
+      return false;
+  }
+  return across.taps > 1 && columns_of(frame).size() <= pixels.size() + lanes;
+}
+
+template <int words>
+HWY_INLINE PixelPicker<words> picker_from(const FrameSampling& frame, int64_t column) {
+  using Picker = PixelPicker<words>;
+  const auto last = static_cast<int32_t>(frame.width - 1);
+  const auto first = static_cast<int32_t>(std::min<int64_t>(column, last));
+  return {*frame.layout, frame.width,
+          hn::Min(hn::Iota(ints, 0) + Picker::all(first), Picker::all(last)), first,
+          std::min<int32_t>(first + lanes - 1, last)};
+}
+
 template <int words>
 void aim_pickers(const FrameSampling& frame) {
   using Picker = PixelPicker<words>;
   static_assert(sizeof(Picker) <= picker_pixel_bytes * lanes);
   const PixelTaps& across = frame.across;
   auto* picker = reinterpret_cast<Picker*>(frame.pickers);
+  if (frame.enlarges) {
+    const Range columns = columns_of(frame);
+    for (int64_t x = columns.begin; x < columns.end; x += lanes) {
+      new (picker++) Picker(picker_from<words>(frame, x));
+    }
+    return;
+  }
   for (int64_t at = frame.pixels.begin; at < frame.pixels.end; at += lanes) {
     const auto [least, most] = std::minmax(across.firsts[at], across.firsts[at + lanes - 1]);
     for (int32_t tap = 0; tap < across.taps; ++tap) {
@@ -123,18 +102,53 @@ HWY_NOINLINE void filter_picked(const FrameSampling& frame, int64_t y, int64_t n
   }
 }
 
+/// The same where each pixel is used many times over, and so is converted first.
+template <int words>
+HWY_NOINLINE void filter_enlarged(const FrameSampling& frame, int64_t y, float* converted,
+                                  float* result) {
+  const PixelRow<words> row(frame, y);
+  const ToRgb to_rgb(frame);
+  const Range columns = columns_of(frame);
+  const int64_t stride = round_up(columns.size(), lanes);
+  const auto* picker = reinterpret_cast<const PixelPicker<words>*>(frame.pickers);
+  for (int64_t x = 0; x < stride; x += lanes, ++picker) {
+    store_planes(to_rgb(picker->pick(row)), converted + x, stride);
+  }
+  const PixelTaps across = frame.across;
+  for (int64_t at = frame.pixels.begin, end = frame.pixels.end; at < end; at += lanes) {
+    const int32_t least = std::min(across.firsts[at], across.firsts[at + lanes - 1]);
+    const PixelVectors near = load_planes(converted + (least - columns.begin), stride);
+    auto places = hn::LoadU(ints, across.firsts + at) - hn::Set(ints, least);
+    PixelVectors sum = no_pixels();
+    for (int64_t tap = 0; tap < across.taps; ++tap, places += hn::Set(ints, 1)) {
+      const auto order = hn::IndicesFromVec(floats, places);
+      sum = plus_weighted(sum,
+                          {hn::TableLookupLanes(near.x, order), hn::TableLookupLanes(near.y, order),
+                           hn::TableLookupLanes(near.z, order)},
+                          load(across.weights + tap * across.tap_stride + at));
+    }
+    store_planes(sum, result, lanes);
+    result += 3 * lanes;
+  }
+}
+
 template <int words>
 void sample_picked(FrameSampling& frame, int64_t line, float* result, int64_t channel_stride) {
   const LineTaps taps(frame.down, line);
   const int64_t count = frame.pixels.size();
+  const int64_t row_floats = 3 * round_up(count, lanes);
   const float* rows[most_picked_taps];
   for (int64_t tap = 0; tap < taps.count; ++tap) {
     const int64_t y = taps.first + tap;
-    float* row = frame.rows + y % most_picked_taps * 3 * ((count + lanes - 1) / lanes * lanes);
-    if (std::exchange(frame.kept[y % most_picked_taps], y) != y)
-      filter_picked<words>(
-          frame, y, std::min<int64_t>(frame.down.firsts[line + 2] + tap, frame.down.last), row);
+    float* row = frame.rows + y % most_picked_taps * row_floats;
     rows[tap] = row;
+    if (std::exchange(frame.kept[y % most_picked_taps], y) == y) continue;
+    if (frame.enlarges) {
+      filter_enlarged<words>(frame, y, frame.rows + most_picked_taps * row_floats, row);
+    } else {
+      const int64_t next = std::min<int64_t>(frame.down.firsts[line + 2] + tap, frame.down.last);
+      filter_picked<words>(frame, y, next, row);
+    }
   }
   const PixelMatrix mix(frame.recipe->mix);
   const auto write = [&](const auto& blend) HWY_ATTR {
@@ -210,11 +224,8 @@ HWY_NOINLINE void blend_source_rows(const FrameSampling& frame, const LineTaps& 
     for (int i = 0; i < words; ++i) skipped[i] += vector_steps[i];
   }
   // Near the end of a row, a whole vector of bytes would reach past it.
-  for (const auto last = static_cast<int32_t>(frame.width - 1); x < columns.end; x += lanes) {
-    const auto first = static_cast<int32_t>(std::min<int64_t>(x, last));
-    const Picker picker(layout, frame.width,
-                        hn::Min(hn::Iota(ints, 0) + Picker::all(first), Picker::all(last)), first,
-                        std::min<int32_t>(first + lanes - 1, last));
+  for (; x < columns.end; x += lanes) {
+    const Picker picker = picker_from<words>(frame, x);
     blend_at(x, [&](const auto& row) HWY_ATTR { return picker.pick(row); });
   }
 }
@@ -245,11 +256,9 @@ void sample_blended(const FrameSampling& frame, int64_t line, float* result,
                     int64_t channel_stride) {
   const PixelTaps& across = frame.across;
   const LineTaps taps(frame.down, line);
-  const auto [least, most] =
-      std::minmax(across.firsts[frame.pixels.begin], across.firsts[frame.pixels.end - 1]);
   for (int64_t tap = 0; tap < taps.count; tap += most_picked_taps) {
     blend_source_rows<words>(frame, taps, {tap, std::min(tap + most_picked_taps, taps.count)},
-                             {least, most + across.taps});
+                             columns_of(frame));
   }
   for (int i = 0; i < 3; ++i) {
     filter_blended(across, frame.rows + i * frame.row_stride, frame.pixels,
@@ -276,6 +285,7 @@ void aim_sampling(FrameSampling& frame, Range pixels) {
   frame.pixels = pixels;
   frame.kept.fill(-1);
   if (!frame.picks) return;
+  frame.enlarges = enlarges(frame);
   with_words_of(*frame.layout, [&](auto words) HWY_ATTR { aim_pickers<words>(frame); });
 }
 

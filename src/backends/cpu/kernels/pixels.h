@@ -42,13 +42,14 @@ struct FrameSampling {
 
   // Working memory.
   std::byte* pickers;
-  /// Three for each of `most_picked_taps`, as long as a line. Or, if it does not pick, three that
-  /// are as long as the source's and the taps across together.
+  /// Three for each of `most_picked_taps` and six more, as long as a line. Or, if it does not pick,
+  /// three that are as long as the source's and the taps across together.
   float* rows;
   int64_t row_stride;
 
   // Set by `aim_sampling`.
   Range pixels;
+  bool enlarges;
   std::array<int64_t, most_picked_taps> kept;  ///< The source rows that `rows` hold.
 };
 

@@ -151,7 +151,7 @@ class PreprocessKernel final : public Kernel {
         may_blend ? round_up(settings.source[1] + across, pixel_slack) + pixel_slack : 0;
     picker_floats_ =
         picker_pixel_bytes / size_of(DType::f32) * std::min(across, most_picked_taps) * row_stride_;
-    source_floats_ = 3 * std::max(blended_stride_, most_picked_taps * row_stride_);
+    source_floats_ = 3 * std::max(blended_stride_, (most_picked_taps + 2) * row_stride_);
     const int64_t result_floats = 3 * (1 + (may_turn ? RowMaker::turned_rows : 1)) * row_stride_;
     const int64_t read = may_blend ? settings.source[1] : settings.result[1] * across;
     traits_ = {

@@ -1,10 +1,10 @@
-// Picks a vector of pixels, at any columns, out of a row of a frame.
+// Vectors of pixels: their colour arithmetic, and picking them out of a row of a frame.
 
-#if defined(FOVEAL_PIXEL_PICKER_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef FOVEAL_PIXEL_PICKER_INL_H
-#undef FOVEAL_PIXEL_PICKER_INL_H
+#if defined(FOVEAL_PIXEL_VECTORS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef FOVEAL_PIXEL_VECTORS_INL_H
+#undef FOVEAL_PIXEL_VECTORS_INL_H
 #else
-#define FOVEAL_PIXEL_PICKER_INL_H
+#define FOVEAL_PIXEL_VECTORS_INL_H
 #endif
 
 #include "backends/cpu/kernels/pixels.h"
@@ -16,6 +16,64 @@ namespace foveal::cpu::HWY_NAMESPACE {
 /// Three components of a vector of pixels.
 struct PixelVectors {
   Vec x, y, z;
+};
+
+HWY_INLINE PixelVectors plus_weighted(const PixelVectors& sum, const PixelVectors& v, Vec weight) {
+  return {hn::MulAdd(v.x, weight, sum.x), hn::MulAdd(v.y, weight, sum.y),
+          hn::MulAdd(v.z, weight, sum.z)};
+}
+
+HWY_INLINE PixelVectors no_pixels() { return {zero(), zero(), zero()}; }
+
+HWY_INLINE PixelVectors load_planes(const float* first, int64_t stride) {
+  return {load(first), load(first + stride), load(first + 2 * stride)};
+}
+
+HWY_INLINE void store_planes(const PixelVectors& v, float* first, int64_t stride) {
+  store(v.x, first);
+  store(v.y, first + stride);
+  store(v.z, first + 2 * stride);
+}
+
+HWY_INLINE PixelVectors within_bytes(const PixelVectors& v) {
+  const auto clamped = [](Vec x) HWY_ATTR { return hn::Min(hn::Max(x, zero()), splat(255)); };
+  return {clamped(v.x), clamped(v.y), clamped(v.z)};
+}
+
+/// A recipe's matrix, in registers where there are enough.
+class PixelMatrix {
+ public:
+  HWY_INLINE explicit PixelMatrix(const ops::ImageRecipe::Matrix& matrix) {
+    FOVEAL_UNROLL
+    for (int i = 0; i < 12; ++i) entries_[i] = splat(matrix[i / 4][i % 4]);
+  }
+
+  HWY_INLINE PixelVectors operator()(const PixelVectors& v) const {
+    const auto row = [&](const Vec* m) HWY_ATTR {
+      return hn::MulAdd(v.x, m[0], hn::MulAdd(v.y, m[1], hn::MulAdd(v.z, m[2], m[3])));
+    };
+    return {row(entries_), row(entries_ + 4), row(entries_ + 8)};
+  }
+
+ private:
+  Vec entries_[12];
+};
+
+class ToRgb {
+ public:
+  HWY_INLINE explicit ToRgb(const FrameSampling& frame)
+      : matrix_(frame.recipe->color),
+        black_(splat(frame.recipe->black)),
+        converts_(frame.converts) {}
+
+  HWY_INLINE PixelVectors operator()(const PixelVectors& v) const {
+    return converts_ ? within_bytes(matrix_({hn::Max(v.x, black_), v.y, v.z})) : v;
+  }
+
+ private:
+  PixelMatrix matrix_;
+  Vec black_;
+  bool converts_;
 };
 
 /// A pixel's components lie in `words` words of 32 bits: the first ones in a word each, and the
