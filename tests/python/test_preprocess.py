@@ -1,6 +1,9 @@
 """Preprocessing, beside Pillow, OpenCV and NumPy."""
 
+import ctypes
+import itertools
 import json
+import mmap
 import tracemalloc
 
 import cv2
@@ -267,6 +270,27 @@ def test_runs_in_bands_with_the_first_convolution(threads):
     assert any(kernel.startswith("preprocess > convolution") for kernel in kernels)
     assert model.inspect({"x": frame.shape})["workspace_bytes"] < pre(frame).nbytes / 2
     assert_close(model.run({"x": frame})["y"], load(stem()).run({"x": pre(frame)})["y"], 0.05)
+
+
+# Of a column of four pixels.
+FRAME_BYTES = {"grey": 4, "rgb": 12, "argb": 16, "nv12": 6, "nv16": 8, "i420": 6, "yuyv": 8}
+
+
+@pytest.mark.parametrize("kind", FRAME_BYTES)
+def test_reads_nothing_outside_a_frame(kind):
+    """The pages on either side may not be read."""
+    page, random = mmap.PAGESIZE, np.random.default_rng(0)
+    memory = np.frombuffer(mmap.mmap(-1, 12 * page), np.uint8)
+    for start in (0, 11 * page):
+        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + start), page, 0) == 0
+    for interpolation, size in itertools.product(["bilinear", "bicubic"], [3, 20, 150]):
+        pre = Preprocess(format=kind, size=(4, size), interpolation=interpolation)
+        for width in (2, 4, 6, 22, 62, 64, 66, 130, 700):
+            count = width * FRAME_BYTES[kind]
+            for pixels in (memory[page:][:count], memory[:-page][-count:]):
+                options = {"size": (4, width), "rotate": 90 * random.integers(4)}
+                pixels[:] = noise(count)
+                assert_close(pre(Frame(pixels, **options)), pre(Frame(pixels.copy(), **options)), 0)
 
 
 def test_a_view_is_not_copied():

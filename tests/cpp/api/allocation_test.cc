@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "foveal/calls.hpp"
+#include "foveal/images.hpp"
 #include "tiny_model.h"
 
 namespace {
@@ -80,6 +81,23 @@ TEST(Allocation, NoneInAWarmRunIntoTheCallersOutputs) {
     for (int i = 0; i < 10; ++i) EXPECT_EQ(allocations_in(run), 0) << threads << " threads";
     for (const float score : scores) EXPECT_NEAR(score, 0.1, 1e-5);
   }
+}
+
+TEST(Allocation, FramesWithOtherSettingsNeedNoNewPlan) {
+  PreprocessOptions fixed{.format = "nv12", .interpolation = "antialias"};
+  const Model model = small_classifier().load({.preprocess = sized(fixed)});
+  const Value pixels = Value::zeros(FOVEAL_UINT8, {300, 320});
+  std::array outputs{Value::zeros(FOVEAL_FLOAT32, {1, 10})};
+  const auto allocations_with = [&](PreprocessOptions own) {
+    Frame frame = frame_of(model, pixels);
+    frame.options = sized(own);
+    const std::array inputs{wrap_frames(model, {frame})};
+    return allocations_in([&] { model.run_into(inputs, outputs); });
+  };
+  // A run copies the list of planes, and making a plan takes far more.
+  EXPECT_GT(allocations_with({}), 1);
+  EXPECT_EQ(allocations_with({.crop = {3, 4, 20, 9}, .rotate = 90}), 1);
+  EXPECT_EQ(allocations_with({.fit = "letterbox", .border = "mirror", .color = "bt709"}), 1);
 }
 
 TEST(Allocation, NoneInAPlanWithTheCallersOutputsAndWorkspace) {
