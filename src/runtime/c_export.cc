@@ -79,7 +79,9 @@ class FixedLowering final : private DataSource {
         return program.constant(tensor.clone());
       });
     }
-    const bool is_array = port.dtype && port.dtype != DType::string && !port.is_sequence;
+    const bool may_be_absent = port.is_optional && !hint.shape;
+    const bool is_array =
+        port.dtype && port.dtype != DType::string && !port.is_sequence && !may_be_absent;
     if (!is_array || !loops::has_spelling(*port.dtype)) {
       obstacles.push_back(
           {fmt::format("input '{}'", port.name), fmt::format("C has no type for {}", port)});

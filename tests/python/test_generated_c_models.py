@@ -19,13 +19,13 @@ from tools.accuracy import TOLERANCE, relative_l2
 from tools.generated_c import CORTEX_M4, CORTEX_M7, SANITIZED, Batch, tiny
 
 IS_FULL = "FOVEAL_ALL_OF_C" in os.environ
-SMALL = ("micro_kws", "mlperf", "mnist", "silero")
+SMALL = ("micro_kws_int8_qdq", "mlperf_kws", "mlperf_ic_int8", "mnist", "silero")
 RANDOM_GRAPHS = 150 if IS_FULL else 12
 
 
 def feeds_for(path, model):
     if path.stem in FEEDS:
-        return FEEDS[path.stem][: 2 if "silero" in path.stem else 1]
+        return FEEDS[path.stem][: 2 if IS_FULL else 1]
     return [tiny.random_feed(model)]
 
 

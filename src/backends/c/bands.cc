@@ -81,7 +81,10 @@ class GrowingBand {
   }
 
   void make_ring(size_t buffer, const Made& made) {
-    if (made.kept >= made.rows || lifetimes_[buffer].bytes == 0) return;
+    // One that was in use before the band is the result of a branch, and its other side fills it.
+    if (made.kept >= made.rows || lifetimes_[buffer].bytes == 0 ||
+        lifetimes_[buffer].first < band_.first)
+      return;
     band_.rings[buffer] = {made.kept, schedule_.buffers[buffer].type.size() / made.rows};
     bytes_ -= lifetimes_[buffer].bytes / made.rows * (made.rows - made.kept);
   }

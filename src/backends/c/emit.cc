@@ -97,10 +97,8 @@ extern "C" {{
                      signature(report, options.name));
 }
 
-std::string run_function(const Report& report, const Options& options,
-                         const std::string& statements) {
-  loops::Words used;
-  loops::collect_words(statements, used);
+std::string run_function(const Report& report, const Options& options, const Source& source) {
+  const loops::Words& used = source.run_words;
   std::string start = used.contains("AT") ? "" : "  (void)arena;\n";
   for (const auto* ports : {&report.inputs, &report.outputs}) {
     for (const Port& port : *ports) {
@@ -110,7 +108,7 @@ std::string run_function(const Report& report, const Options& options,
   if (options.external_weights)
     start += fmt::format("  if (!{}_weights) return 2;\n", options.name);
   return fmt::format("{} {{\n{}{}  return 0;\n}}\n", signature(report, options.name), start,
-                     statements);
+                     source.run);
 }
 
 std::string report_page(const Report& report, const Options& options) {
@@ -152,8 +150,9 @@ Emitted emit(const Program& program, std::vector<Port> inputs, std::vector<Port>
   Schedule actions = schedule(program, report, spelling, constants, options.openmp);
   const Arena arena = lay_out(actions, options.openmp);
   Source source = print_source(actions, arena, spelling, constants, options.openmp);
-  const std::string code =
-      spelling.definitions().needed_by(source.steps + source.run) + source.steps;
+  const std::string code = spelling.definitions().needed_by(
+                               source.steps + (source.run_words.contains("AT") ? " AT" : "")) +
+                           source.steps;
 
   report.arena_bytes = arena.plan.bytes;
   report.weight_bytes = constants.bytes();
@@ -169,7 +168,7 @@ Emitted emit(const Program& program, std::vector<Port> inputs, std::vector<Port>
   files.push_back({name + ".c", fmt::format("{}\n{}#include <string.h>\n\n{}\n{}{}", start,
                                             report.uses_floats ? "#include <math.h>\n" : "",
                                             constants.declarations(), code,
-                                            run_function(report, options, source.run))});
+                                            run_function(report, options, source))});
   files.push_back({name + "_weights.c", start + constants.definitions(spelling)});
   if (options.external_weights) files.push_back({name + "_weights.bin", constants.binary()});
   files.push_back({name + "_report.txt", report_page(report, options)});

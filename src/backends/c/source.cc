@@ -48,6 +48,7 @@ class SourcePrinter {
     if (text.starts_with('}')) --depth_;
     source_.run += std::string(2 * depth_, ' ') + text + '\n';
     if (text.ends_with('{')) ++depth_;
+    if (!text.starts_with("/*")) loops::collect_words(text, source_.run_words);
   }
 
   std::string pointer_to(size_t buffer) const {

@@ -7,8 +7,9 @@
 namespace foveal::c {
 
 struct Source {
-  std::string steps;  ///< Their functions.
-  std::string run;    ///< The statements that call them.
+  std::string steps;       ///< Their functions.
+  std::string run;         ///< The statements that call them.
+  loops::Words run_words;  ///< The names in those, comments aside.
   std::vector<Layer> layers;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <ranges>
 
 namespace foveal::loops {
 
@@ -92,13 +93,13 @@ void Code::remember(std::string key, std::string value) {
 std::string Code::text() const {
   Words used;
   std::vector<const std::string*> kept;
-  for (auto line = lines_.rbegin(); line != lines_.rend(); ++line) {
-    if (!line->defines.empty() && !used.contains(line->defines)) continue;
-    collect_words(line->text, used);
-    kept.push_back(&line->text);
+  for (const Line& line : std::views::reverse(lines_)) {
+    if (!line.defines.empty() && !used.contains(line.defines)) continue;
+    collect_words(line.text, used);
+    kept.push_back(&line.text);
   }
   std::string text;
-  for (auto line = kept.rbegin(); line != kept.rend(); ++line) text += **line;
+  for (const std::string* line : std::views::reverse(kept)) text += *line;
   return text;
 }
 
@@ -111,10 +112,10 @@ std::string Definitions::needed_by(std::string_view code) const {
   Words used;
   collect_words(code, used);
   std::string text;
-  for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
-    if (!used.contains(entry->first)) continue;
-    collect_words(entry->second, used);
-    text.insert(0, entry->second + '\n');
+  for (const auto& [name, definition] : std::views::reverse(entries_)) {
+    if (!used.contains(name)) continue;
+    collect_words(definition, used);
+    text.insert(0, definition + '\n');
   }
   return text;
 }

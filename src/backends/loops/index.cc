@@ -53,10 +53,11 @@ Index operator+(Index a, const Index& b) {
     const auto same = std::ranges::find(a.terms_, term.text, &Index::Multiple::text);
     if (same == a.terms_.end()) {
       a.terms_.push_back(term);
-    } else if ((same->factor += term.factor) == 0) {
-      a.terms_.erase(same);
+    } else {
+      same->factor += term.factor;
     }
   }
+  std::erase_if(a.terms_, [](const Index::Multiple& term) { return term.factor == 0; });
   return std::move(a).rejoined();
 }
 
