@@ -40,13 +40,13 @@ std::optional<int64_t> shown_pixel(int64_t index, int64_t count, ops::PaddingKin
 }
 
 /// Makes the rows of one image in scratch memory, as three rows of floats each.
-class RowMaker {
+class PictureRows {
  public:
   /// A turned picture is made this many rows at a time, since they lie side by side in the source.
   static constexpr int64_t turned_rows = pixel_slack;
 
-  RowMaker(FrameSampling& frame, const TapTables::Header& tables, int64_t width, int64_t stride,
-           float* memory)
+  PictureRows(FrameSampling& frame, const TapTables::Header& tables, int64_t width, int64_t stride,
+              float* memory)
       : frame_(frame),
         tables_(tables),
         rows_((tables.is_turned ? tables.across : tables.down).shown),
@@ -152,7 +152,7 @@ class PreprocessKernel final : public Kernel {
     picker_floats_ =
         picker_pixel_bytes / size_of(DType::f32) * std::min(across, most_picked_taps) * row_stride_;
     source_floats_ = 3 * std::max(blended_stride_, (most_picked_taps + 2) * row_stride_);
-    const int64_t result_floats = 3 * (1 + (may_turn ? RowMaker::turned_rows : 1)) * row_stride_;
+    const int64_t result_floats = 3 * (1 + (may_turn ? PictureRows::turned_rows : 1)) * row_stride_;
     const int64_t read = may_blend ? settings.source[1] : settings.result[1] * across;
     traits_ = {
         .name = "preprocess",
@@ -166,7 +166,7 @@ class PreprocessKernel final : public Kernel {
     const int64_t height = settings_.result[0];
     const Range lines = work.band.of(lines_);
     // Padding costs little, so whole results are dealt out in strips, not in halves.
-    constexpr int64_t strip = 4 * RowMaker::turned_rows;
+    constexpr int64_t strip = 4 * PictureRows::turned_rows;
     const int64_t strips = work.share.count == 1 || lines.size() < 4 * strip * work.share.count
                                ? work.share.count
                                : round_up(lines.size() / strip, work.share.count);
@@ -207,7 +207,7 @@ class PreprocessKernel final : public Kernel {
     const int64_t size = size_of(settings_.dtype);
     const bool is_direct = tables.is_picked && !tables.is_turned && !interleaves_ &&
                            settings_.channels == 3 && settings_.dtype == DType::f32;
-    RowMaker maker(frame, tables, width, row_stride_, interleaved + 3 * row_stride_);
+    PictureRows maker(frame, tables, width, row_stride_, interleaved + 3 * row_stride_);
     for (int64_t y = rows.begin; y < rows.end; ++y) {
       std::byte* output = work.operand<std::byte>(2 + planes) +
                           (image * output_strides_[0] + y * output_strides_[1]) * size;
