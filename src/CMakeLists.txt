@@ -61,6 +61,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 set_source_files_properties(${kernel_sources} PROPERTIES
   COMPILE_OPTIONS "${kernel_options}" COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(${unused_targets})")
+set_property(SOURCE backends/cpu/kernels/byte_rows.cc APPEND PROPERTY COMPILE_OPTIONS -fopenmp-simd)
 set_property(SOURCE backends/cpu/kernels/machine.cc APPEND PROPERTY
   COMPILE_OPTIONS -ffp-contract=off)
 set_property(SOURCE backends/cpu/kernels/integers.cc APPEND PROPERTY

@@ -1,6 +1,7 @@
 #include "ops/reductions.h"
 #include "library/family.h"
 #include "ops/elementwise.h"
+#include "ops/image.h"
 #include "ops/indexing.h"
 #include "ops/movement.h"
 
@@ -79,13 +80,12 @@ Results min_max_loc(const Call& call) {
           "input 'image': expected pixels of one channel, got shape {}", image.shape());
   const Value pixels = reshape(image, {image.size()});
   const auto width = static_cast<double>(image.dim(1));
-  const auto value = [&](Value place) { return reshape(gather(pixels, place, 0), {}); };
-  const auto position = [&](Value place) {
-    return concat({{place / width, place - place / width * width}}, 0);
-  };
-  const Value least = ops::argmin(pixels, 0, false);
-  const Value most = ops::argmax(pixels, 0, false);
-  return {value(least), value(most), position(least), position(most)};
+  const Value places = ops::extreme_places(pixels);
+  const Value values = gather(pixels, places, 0);
+  const Value rows = places / width;
+  const Value positions = ops::stack({{rows, places - rows * width}}, 1);
+  return std::vector{ops::take(values, 0, 0), ops::take(values, 0, 1), ops::take(positions, 0, 0),
+                     ops::take(positions, 0, 1)};
 }
 
 Body running(Value (*function)(Value, int64_t, bool, bool)) {

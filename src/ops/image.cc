@@ -42,6 +42,14 @@ Value rotate(Value image, int quarter_turns) {
   return swap_axes(flip(image, {quarter_turns == 1 ? 0 : 1}), 0, 1);
 }
 
+std::vector<Value> ExtremePlaces::decompose(std::span<const Value> operands) const {
+  return {concat({{top_k(operands[0], 0, 1, false), top_k(operands[0], 0, 1, true)}}, 0)};
+}
+
+Value extreme_places(Value pixels) {
+  return call(std::make_shared<ExtremePlaces>(), {{pixels}}, {{DType::i64, {2}}}).front();
+}
+
 Value exceeds(Value image, double level) {
   if (is_float(image.dtype())) return widen(image) > level;
   if (level >= lowest_value(image.dtype()) && level < highest_value(image.dtype()))

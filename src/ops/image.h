@@ -10,6 +10,14 @@ Value with_channels(Value image);
 
 /// Clockwise, on [H, W, ...].
 Value rotate(Value image, int quarter_turns);
+/// Takes pixels along one axis, and gives the int64 places of the first smallest and largest.
+struct ExtremePlaces final : Composite {
+  std::string_view name() const override { return "extreme places"; }
+  Fingerprint settings() const override { return 0; }
+  std::vector<Value> decompose(std::span<const Value> operands) const override;
+};
+Value extreme_places(Value pixels);
+
 /// Whether each pixel is above `level`, which its type need not hold.
 Value exceeds(Value image, double level);
 

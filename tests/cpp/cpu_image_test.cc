@@ -82,8 +82,8 @@ TEST(CpuImages, TurnsFlipsAndChannels) {
     check_trials(
         60,
         [&](Trial& t) -> Images {
-          const Value x =
-              any_pixels(t, {t.one_of({16, 37}), t.one_of({17, 68, 150}), t.between(1, 4)}, dtype);
+          const Value x = any_pixels(
+              t, {t.one_of({16, 37, 70}), t.one_of({17, 68, 150}), t.between(1, 4)}, dtype);
           const Value last = slice(x, 2, x.dim(2) - 1, x.dim(2));
           return {ops::rotate(x, static_cast<int>(t.between(1, 3))),
                   ops::flip(x, {t.between(0, 2)}), last, broadcast(last, x.shape())};
@@ -123,6 +123,19 @@ TEST(CpuImages, BlendsAndLookups) {
       },
       0);
   EXPECT_NE(kernels.find("lookup"), std::string::npos);
+}
+
+TEST(CpuImages, SumsAndExtremes) {
+  check_trials(
+      12,
+      [](Trial& t) -> Images {
+        const Value image = any_pixels(t, {t.between(12'000, 110'000), t.between(1, 5)});
+        const Value dim =
+            any_pixels(t, {t.one_of({5, 700, 5000})}) / t.input(Tensor::scalar(3, DType::u8));
+        return {reduce(ScalarFn::add, cast(image, t.coin() ? DType::i32 : DType::u64), {0}),
+                ops::extreme_places(dim)};
+      },
+      0);
 }
 
 TEST(CpuImages, AChainPassesOverMemoryOnce) {

@@ -157,6 +157,13 @@ def test_a_fused_chain_gives_what_its_steps_give(chain, threads):
         foveal.set_threads(before)
 
 
+def test_frames_that_bypass_the_cache_agree_with_opencv():
+    a, b = (sample(seed, 2161, 3841, 3, dtype=np.uint8) for seed in (0, 1))
+    assert np.array_equal(ops.add(a, b), cv2.add(a, b))
+    weighted = ops.add_weighted(a, b, alpha=0.3, beta=0.7)
+    assert cv2.absdiff(weighted, cv2.addWeighted(a, 0.3, b, 0.7, 0)).max() <= 1
+
+
 def test_a_region_can_be_filtered_in_place():
     frame = sample(0, 50, 120, 3, dtype=np.uint8)
     expected = frame.copy()

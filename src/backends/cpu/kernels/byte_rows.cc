@@ -1,5 +1,7 @@
 #include "backends/cpu/kernels/byte_rows.h"
 
+#include <cmath>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/byte_rows.cc"
 #include <hwy/foreach_target.h>
@@ -19,6 +21,7 @@ class ComponentReader {
         step_((lanes >> row.shift) * row.pitch) {}
 
   HWY_INLINE Vec next() {
+    prefetch_ahead(next_);
     const IntVec values = reader_.read(next_, end_ - next_);
     next_ += step_;
     return hn::ConvertTo(floats, values);
@@ -49,12 +52,57 @@ void mix_into(const ColorMix mix, const std::array<ComponentRow, 3>& components,
       y[i] = hn::MulAdd(a, splat(m[0]),
                         hn::MulAdd(b, splat(m[1]), hn::MulAdd(c, splat(m[2]), splat(m[3]))));
     }
+    prefetch_ahead(result + at * channels);
     writer.write(y, result + at * channels, (pixels - at) * channels);
+  }
+}
+
+/// In fixed point, for components that share a pixel, and factors below 1.
+void mix_within_pixels(const std::array<float, 4>& factors,
+                       const std::array<ComponentRow, 3>& components, const uint8_t* pixel,
+                       uint8_t* result, int64_t pixels) {
+  const auto place = [&](int i) { return static_cast<uint32_t>(components[i].data - pixel); };
+  const auto fixed = [&](int i) { return static_cast<int32_t>(std::lround(factors[i] * 0x1p15F)); };
+  const int64_t pitch = components[0].pitch;
+  const int64_t end = (pixels - 1) * pitch + std::max({place(0), place(1), place(2)}) + 1;
+  const PixelReader first_two(pitch, no_byte * 0x01000100 + place(0) + (place(1) << 16));
+  const PixelReader third(pitch, first_byte_only + place(2));
+  const ShortVec of_two =
+      hn::BitCast(shorts, hn::Set(ints, fixed(1) * 0x10000 + (fixed(0) & 0xffff)));
+  const ShortVec of_third = hn::Set(shorts, static_cast<int16_t>(fixed(2)));
+  const IntVec bias = hn::Set(ints, fixed(3) + (1 << 14));
+  const auto mixed = [&](int64_t at, int64_t room) FOVEAL_INLINE {
+    const uint8_t* source = pixel + at * pitch;
+    prefetch_ahead(source);
+    IntVec odds = hn::Zero(ints);
+    IntVec sums = hn::ReorderWidenMulAccumulate(
+        ints, hn::BitCast(shorts, first_two.read(source, room)), of_two, hn::Zero(ints), odds);
+    sums = hn::ReorderWidenMulAccumulate(ints, hn::BitCast(shorts, third.read(source, room)),
+                                         of_third, sums, odds);
+    return hn::ShiftRight<15>(hn::RearrangeToOddPlusEven(sums, odds) + bias);
+  };
+  int64_t at = 0;
+  for (; (at + 3 * lanes) * pitch + byte_lanes <= end && at + byte_lanes <= pixels;
+       at += byte_lanes) {
+    prefetch_ahead(result + at);
+    hn::StoreU(
+        saturated_bytes(mixed(at, byte_lanes), mixed(at + lanes, byte_lanes),
+                        mixed(at + 2 * lanes, byte_lanes), mixed(at + 3 * lanes, byte_lanes)),
+        octets, result + at);
+  }
+  for (; at < pixels; at += lanes) {
+    const IntVec levels = mixed(at, end - at * pitch);
+    store_within(saturated_bytes(levels, levels, levels, levels), result + at,
+                 std::min(lanes, pixels - at));
   }
 }
 
 void mix_colors(const ColorMix& mix, const std::array<ComponentRow, 3>& components, uint8_t* result,
                 int64_t pixels) {
+  if (mix.is_within_pixels) {
+    const uint8_t* pixel = std::min({components[0].data, components[1].data, components[2].data});
+    return mix_within_pixels(mix.matrix[0], components, pixel, result, pixels);
+  }
   constexpr std::array by_channels{mix_into<1>, mix_into<2>, mix_into<3>, mix_into<4>};
   by_channels[mix.channels - 1](mix, components, result, pixels);
 }
@@ -72,6 +120,8 @@ void reorder_channels(std::span<const int> sources, const uint8_t* input, int64_
   const PixelReader reader(input_channels, choice);
   const PixelWriter writer(channels);
   for (int64_t at = 0; at < pixels; at += lanes) {
+    prefetch_ahead(input + at * input_channels);
+    prefetch_ahead(result + at * channels);
     const IntVec read = reader.read(input + at * input_channels, (pixels - at) * input_channels);
     writer.write(read | hn::Set(ints, static_cast<int32_t>(opaque)), result + at * channels,
                  (pixels - at) * channels);
@@ -116,6 +166,9 @@ void blend_into(const uint8_t* front, const uint8_t* alpha, const uint8_t* back,
     FOVEAL_UNROLL
     for (const Spread& spread : spreads) {
       if (at >= count) break;
+      prefetch_ahead(front + at);
+      prefetch_ahead(result + at);
+      if (has_back) prefetch_ahead(back + at);
       const IntVec words = hn::TableLookupLanes(alphas, hn::SetTableIndices(ints, spread.words));
       const ByteVec shares =
           hn::TableLookupBytes(hn::BitCast(octets, words), hn::LoadU(octets, spread.bytes));
@@ -134,6 +187,81 @@ void blend_bytes(const uint8_t* front, const uint8_t* alpha, const uint8_t* back
   constexpr std::array over_black{blend_into<1, false>, blend_into<2, false>, blend_into<3, false>,
                                   blend_into<4, false>};
   (back != nullptr ? over_back : over_black)[channels - 1](front, alpha, back, result, pixels);
+}
+
+void sum_bytes(const uint8_t* bytes, int64_t count, uint64_t* sums) {
+  constexpr hn::RebindToUnsigned<decltype(shorts)> naturals;
+  constexpr int64_t round = 3 * byte_lanes;
+  constexpr int64_t most_rounds = 256;
+  int64_t at = 0;
+  while (count - at >= round) {
+    // A pair of bytes is summed as one number that wraps, and its upper byte also by itself.
+    hn::Vec<decltype(naturals)> pairs[3], uppers[3];
+    FOVEAL_UNROLL
+    for (int i = 0; i < 3; ++i) pairs[i] = uppers[i] = hn::Zero(naturals);
+    for (const int64_t end = std::min(at + most_rounds * round, count); at + round <= end;
+         at += round) {
+      FOVEAL_UNROLL
+      for (int i = 0; i < 3; ++i) {
+        const auto x = hn::BitCast(naturals, hn::LoadU(octets, bytes + at + i * byte_lanes));
+        pairs[i] += x;
+        uppers[i] += hn::ShiftRight<8>(x);
+      }
+    }
+    uint16_t evens[round / 2], odds[round / 2];
+    FOVEAL_UNROLL
+    for (int i = 0; i < 3; ++i) {
+      hn::StoreU(pairs[i] - hn::ShiftLeft<8>(uppers[i]), naturals, evens + i * short_lanes);
+      hn::StoreU(uppers[i], naturals, odds + i * short_lanes);
+    }
+    for (int64_t first = 0; first < round / 2; first += byte_sum_period / 2) {
+      for (int64_t i = 0; i < byte_sum_period / 2; ++i) {
+        sums[2 * i] += evens[first + i];
+        sums[2 * i + 1] += odds[first + i];
+      }
+    }
+  }
+  for (int64_t i = 0; at < count; ++at, i = i + 1 == byte_sum_period ? 0 : i + 1)
+    sums[i] += bytes[at];
+}
+
+/// One pass notes the block in which each extreme was last bettered.
+std::array<int64_t, 2> find_extreme_bytes(const uint8_t* bytes, int64_t count) {
+  constexpr int64_t block = 16 * byte_lanes;
+  std::array<uint8_t, 2> best{bytes[0], bytes[0]};
+  std::array<int64_t, 2> from{};
+  for (int64_t next = 0; next < count; next += block) {
+    const int64_t at = std::max<int64_t>(std::min(next, count - block), 0);
+    if (count >= block) {
+      ByteVec low = hn::Set(octets, best[0]);
+      ByteVec high = hn::Set(octets, best[1]);
+      FOVEAL_UNROLL
+      for (int64_t i = 0; i < block; i += 2 * byte_lanes) {
+        const ByteVec a = hn::LoadU(octets, bytes + at + i);
+        const ByteVec b = hn::LoadU(octets, bytes + at + i + byte_lanes);
+        low = hn::Min(low, hn::Min(a, b));
+        high = hn::Max(high, hn::Max(a, b));
+      }
+      if (hn::AllTrue(octets,
+                      hn::And(low == hn::Set(octets, best[0]), high == hn::Set(octets, best[1]))))
+        continue;
+    }
+    const int64_t end = std::min(at + block, count);
+    uint8_t least = best[0];
+    uint8_t most = best[1];
+#pragma omp simd reduction(min : least) reduction(max : most)
+    for (int64_t i = at; i < end; ++i) {
+      least = bytes[i] < least ? bytes[i] : least;
+      most = bytes[i] > most ? bytes[i] : most;
+    }
+    from = {least < best[0] ? at : from[0], most > best[1] ? at : from[1]};
+    best = {least, most};
+  }
+  const auto first = [&](int i) {
+    return static_cast<const uint8_t*>(std::memchr(bytes + from[i], best[i], count - from[i])) -
+           bytes;
+  };
+  return {first(0), first(1)};
 }
 
 /// The low half of an index picks a byte in each sixteenth of the table, and the high half among
@@ -180,6 +308,14 @@ void reorder_channels(std::span<const int> sources, const uint8_t* input, int64_
 void blend_bytes(const uint8_t* front, const uint8_t* alpha, const uint8_t* back, int64_t channels,
                  uint8_t* result, int64_t pixels) {
   FOVEAL_DISPATCH(blend_bytes)(front, alpha, back, channels, result, pixels);
+}
+
+void sum_bytes(const uint8_t* bytes, int64_t count, uint64_t* sums) {
+  FOVEAL_DISPATCH(sum_bytes)(bytes, count, sums);
+}
+
+std::array<int64_t, 2> find_extreme_bytes(const uint8_t* bytes, int64_t count) {
+  return FOVEAL_DISPATCH(find_extreme_bytes)(bytes, count);
 }
 
 void look_up_bytes(const uint8_t* table, const uint8_t* indices, uint8_t* result, int64_t count) {

@@ -19,6 +19,8 @@ struct ColorMix {
   std::array<std::array<float, 4>, 4> matrix;
   float least_first;  ///< Of the first component.
   int64_t channels;
+  /// There is one channel, whose factors are below 1, and the components share their pixels.
+  bool is_within_pixels = false;
 };
 void mix_colors(const ColorMix& mix, const std::array<ComponentRow, 3>& components, uint8_t* result,
                 int64_t pixels);
@@ -30,6 +32,14 @@ void reorder_channels(std::span<const int> sources, const uint8_t* input, int64_
 /// (front * alpha + back * (255 - alpha)) / 255, rounded. `back` may be null, for black.
 void blend_bytes(const uint8_t* front, const uint8_t* alpha, const uint8_t* back, int64_t channels,
                  uint8_t* result, int64_t pixels);
+
+/// A number of channels must divide it.
+inline constexpr int64_t byte_sum_period = 48;
+/// Adds byte i to `sums[i % byte_sum_period]`.
+void sum_bytes(const uint8_t* bytes, int64_t count, uint64_t* sums);
+
+/// Where the first smallest and the first largest are.
+std::array<int64_t, 2> find_extreme_bytes(const uint8_t* bytes, int64_t count);
 
 /// In a table of 256.
 void look_up_bytes(const uint8_t* table, const uint8_t* indices, uint8_t* result, int64_t count);

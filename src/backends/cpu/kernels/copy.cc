@@ -229,6 +229,8 @@ void shuffle_pixels(const PixelJob job) {
     for (int64_t next = 0; next < job.pixels; next += lanes) {
       const int64_t at = std::min(next, job.pixels - lanes);
       const int64_t lowest = (job.pitch < 0 ? at + lanes - 1 : at) * job.pitch;
+      prefetch_to_l2(reinterpret_cast<uintptr_t>(source + lowest) + job.from_line);
+      prefetch_ahead(target + at * job.pixel_bytes);
       writer.write(reader.read(source + lowest, end - lowest), target + at * job.pixel_bytes,
                    (job.pixels - at) * job.pixel_bytes);
     }
@@ -264,10 +266,64 @@ void transpose_pixels(const PixelJob job) {
   }
 }
 
+/// Block i of the vector is the 16 bytes at `source + i * step`.
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> load_blocks(Tag tag, const uint8_t* source, int64_t step) {
+  if constexpr (hn::MaxLanes(Tag()) == 16) {
+    return hn::LoadU(tag, source);
+  } else {
+    const hn::Half<Tag> half;
+    return hn::Combine(tag, load_blocks(half, source + hn::MaxLanes(half) / 16 * step, step),
+                       load_blocks(half, source, step));
+  }
+}
+
+/// For pixels of one byte, and at least 16 lines that are neighbours in the source. Each block of
+/// 128 bits turns a square of its own.
+void transpose_bytes(PixelJob job) {
+  constexpr int side = 16;
+  if (job.from_line < 0) {
+    job.source -= job.lines - 1;
+    job.target += (job.lines - 1) * job.to_line;
+    job.to_line = -job.to_line;
+  }
+  constexpr int64_t strip = 256;
+  for (int64_t left = 0; left < job.pixels; left += strip) {
+    for (int64_t next_line = 0; next_line < job.lines; next_line += side) {
+      const int64_t line = std::min(next_line, job.lines - side);
+      for (int64_t next = left; next < std::min(left + strip, job.pixels); next += byte_lanes) {
+        const int64_t at = std::min(next, job.pixels - byte_lanes);
+        ByteVec square[side];
+        FOVEAL_UNROLL
+        for (int i = 0; i < side; ++i)
+          square[i] =
+              load_blocks(octets, job.source + line + (at + i) * job.pitch, side * job.pitch);
+        FOVEAL_UNROLL
+        for (int round = 1; round < side; round *= 2) {
+          ByteVec woven[side];
+          FOVEAL_UNROLL
+          for (int i = 0; i < side / 2; ++i) {
+            woven[2 * i] = hn::InterleaveLower(octets, square[i], square[i + side / 2]);
+            woven[2 * i + 1] = hn::InterleaveUpper(octets, square[i], square[i + side / 2]);
+          }
+          FOVEAL_UNROLL
+          for (int i = 0; i < side; ++i) square[i] = woven[i];
+        }
+        FOVEAL_UNROLL
+        for (int i = 0; i < side; ++i)
+          hn::StoreU(square[i], octets, job.target + (line + i) * job.to_line + at);
+      }
+    }
+  }
+}
+
 bool copy_pixels(const Job& job, int64_t bytes) {
   const std::optional<PixelJob> pixels = as_pixels(job, bytes);
   if (pixels && std::abs(pixels->pitch) <= 4) {
     shuffle_pixels(*pixels);
+  } else if (pixels && pixels->pixel_bytes == 1 && std::abs(pixels->from_line) == 1 &&
+             pixels->lines >= 16 && pixels->pixels >= byte_lanes) {
+    transpose_bytes(*pixels);
   } else if (pixels && std::abs(pixels->from_line) <= 4 && pixels->lines >= lanes) {
     transpose_pixels(*pixels);
   } else {

@@ -43,11 +43,33 @@ struct Padded {
   }
 };
 
+/// Asks for some memory in a number of equal steps.
+class Fetcher {
+ public:
+  HWY_INLINE Fetcher(Later later, int64_t steps)
+      : next_(reinterpret_cast<uintptr_t>(later.data)),
+        end_(next_ + later.bytes),
+        step_(later.bytes / steps + 1),
+        limit_(next_) {}
+
+  HWY_INLINE void step() {
+    limit_ += step_;
+    for (; next_ < std::min(limit_, end_); next_ += 64) prefetch_to_l2(next_);
+  }
+
+ private:
+  uintptr_t next_, end_, step_, limit_;
+};
+
 /// The last block overlaps the one before.
 template <int64_t block, class Body>
-HWY_INLINE void for_each_block(int64_t count, const Body& body) {
+HWY_INLINE void for_each_block(int64_t count, Later later, const Body& body) {
   if (count < block) return body(Padded<block>{count});
-  for (int64_t at = 0; at < count; at += block) body(InPlace<block>{std::min(at, count - block)});
+  Fetcher fetcher(later, count / block);
+  for (int64_t at = 0; at < count; at += block) {
+    fetcher.step();
+    body(InPlace<block>{std::min(at, count - block)});
+  }
 }
 
 template <ScalarFn fn, class T>
@@ -59,9 +81,9 @@ HWY_INLINE ByteVec extreme(ByteVec a, ByteVec b) {
 }
 
 template <ScalarFn fn, class T, int vectors>
-void fold_blocks(Rows rows, std::byte* result, std::byte* second, int64_t bytes) {
+void fold_blocks(Rows rows, std::byte* result, std::byte* second, int64_t bytes, Later later) {
   const Rows shared = second != nullptr ? rows.subspan(1, rows.size() - 2) : rows.subspan(1);
-  for_each_block<vectors * byte_lanes>(bytes, [&](auto block) FOVEAL_INLINE {
+  for_each_block<vectors * byte_lanes>(bytes, later, [&](auto block) FOVEAL_INLINE {
     ByteVec best[vectors];
     const auto* first = block.template from<uint8_t>(shared.front());
     FOVEAL_UNROLL
@@ -88,9 +110,9 @@ void fold_blocks(Rows rows, std::byte* result, std::byte* second, int64_t bytes)
 }
 
 template <ScalarFn fn, class T>
-void fold_rows(Rows rows, std::byte* result, std::byte* second, int64_t bytes) {
+void fold_rows(Rows rows, std::byte* result, std::byte* second, int64_t bytes, Later later) {
   (bytes < 4 * byte_lanes ? fold_blocks<fn, T, 1> : fold_blocks<fn, T, 4>)(rows, result, second,
-                                                                           bytes);
+                                                                           bytes, later);
 }
 
 RowsFolder rows_folder(ScalarFn fn, DType dtype) {
@@ -100,8 +122,8 @@ RowsFolder rows_folder(ScalarFn fn, DType dtype) {
 }
 
 template <class From, class To>
-void weigh_rows(Rows rows, const float* weights, std::byte* result, int64_t count) {
-  for_each_block<4 * lanes>(count, [&](auto block) FOVEAL_INLINE {
+void weigh_rows(Rows rows, const float* weights, std::byte* result, int64_t count, Later later) {
+  for_each_block<4 * lanes>(count, later, [&](auto block) FOVEAL_INLINE {
     Vec sums[4];
     const auto* first = block.template from<From>(rows.front());
     FOVEAL_UNROLL
@@ -134,8 +156,8 @@ RowsWeigher rows_weigher(DType from, DType to) {
 constexpr hn::RebindToUnsigned<decltype(shorts)> naturals;
 using NaturalVec = hn::Vec<decltype(naturals)>;
 
-void weigh_bytes(Rows rows, const uint16_t* weights, uint16_t* result, int64_t count) {
-  for_each_block<4 * short_lanes>(count, [&](auto block) FOVEAL_INLINE {
+void weigh_bytes(Rows rows, const uint16_t* weights, uint16_t* result, int64_t count, Later later) {
+  for_each_block<4 * short_lanes>(count, later, [&](auto block) FOVEAL_INLINE {
     NaturalVec sums[4];
     FOVEAL_UNROLL
     for (NaturalVec& sum : sums) sum = hn::Zero(naturals);
@@ -153,10 +175,11 @@ void weigh_bytes(Rows rows, const uint16_t* weights, uint16_t* result, int64_t c
   });
 }
 
-void weigh_to_bytes(Rows rows, const uint16_t* weights, uint8_t* result, int64_t count) {
+void weigh_to_bytes(Rows rows, const uint16_t* weights, uint8_t* result, int64_t count,
+                    Later later) {
   // Half a level, and what the products lose on average by rounding down.
   const NaturalVec start = hn::Set(naturals, static_cast<uint16_t>(128 + rows.size() / 2));
-  for_each_block<4 * short_lanes>(count, [&](auto block) FOVEAL_INLINE {
+  for_each_block<4 * short_lanes>(count, later, [&](auto block) FOVEAL_INLINE {
     NaturalVec sums[4] = {start, start, start, start};
     for (size_t tap = 0; tap < rows.size(); ++tap) {
       const auto* x = block.template from<uint16_t>(rows[tap]);
@@ -178,37 +201,53 @@ void weigh_to_bytes(Rows rows, const uint16_t* weights, uint8_t* result, int64_t
 }
 
 /// `known_taps` is 0 for any number.
-template <int known_taps>
-void pick_taps(const Picks& picks, const float* row, float* result) {
+template <class To, int known_taps, bool fits_one_vector>
+void pick_taps(const Picks& picks, const float* row, std::byte* results, Later later) {
+  constexpr hn::Rebind<uint8_t, Floats> levels;
   const int64_t taps = known_taps > 0 ? known_taps : picks.taps;
   const int64_t distance = picks.tap_distance;
   const int64_t count = picks.count;
-  const float* table = picks.tables;
-  for (const auto [source, target] : picks.runs) {
+  const float* tables = picks.tables;
+  Fetcher fetcher(later, std::ssize(picks.runs));
+  for (const auto [source, target, at] : picks.runs) {
+    fetcher.step();
+    const float* table = tables + at;
     const IntVec offsets = hn::BitCast(ints, load(table));
     const auto tap_at = [&](const float* x) FOVEAL_INLINE {
+      if (fits_one_vector)
+        return hn::TableLookupLanes(load(x), hn::IndicesFromVec(floats, offsets));
       return lanes_of_pair(load(x), load(x + lanes), offsets);
     };
     Vec sum = tap_at(row + source);
-    table += lanes;
-    if (known_taps != 1) {
-      sum *= load(table);
-      for (int64_t tap = 1; tap < taps; ++tap)
-        sum = hn::MulAdd(tap_at(row + source + tap * distance), load(table + tap * lanes), sum);
-      table += taps * lanes;
-    }
-    if (HWY_LIKELY(target + lanes <= count)) {
-      store(sum, result + target);
+    if (known_taps != 1) sum *= load(table + lanes);
+    for (int64_t tap = 1; tap < taps; ++tap)
+      sum = hn::MulAdd(tap_at(row + source + tap * distance), load(table + (1 + tap) * lanes), sum);
+
+    To* result = reinterpret_cast<To*>(results) + target;
+    To last[lanes];
+    To* place = HWY_LIKELY(target + lanes <= count) ? result : last;
+    if constexpr (sizeof(To) == 1) {
+      hn::StoreU(saturated_levels(nearest_ints(at_most(sum, splat(255)))), levels, place);
     } else {
-      Part(count - target).store(sum, result + target);
+      store(sum, place);
     }
+    if (HWY_UNLIKELY(place == last)) std::copy_n(last, count - target, result);
   }
 }
 
-void pick(const Picks& picks, const float* row, float* result) {
-  constexpr std::array by_taps{pick_taps<0>, pick_taps<1>, pick_taps<2>, pick_taps<3>,
-                               pick_taps<4>};
-  by_taps[picks.taps < std::ssize(by_taps) ? picks.taps : 0](picks, row, result);
+template <class To, bool fits>
+Picker picker_by_taps(int64_t taps) {
+  if (taps == 1) return pick_taps<To, 1, fits>;
+  return taps == 2 ? pick_taps<To, 2, fits> : pick_taps<To, 0, fits>;
+}
+
+Picker picker_for(const Picks& picks, DType dtype) {
+  if (dtype == DType::u8) {
+    return (picks.fits_one_vector ? picker_by_taps<uint8_t, true>
+                                  : picker_by_taps<uint8_t, false>)(picks.taps);
+  }
+  return (picks.fits_one_vector ? picker_by_taps<float, true>
+                                : picker_by_taps<float, false>)(picks.taps);
 }
 
 }  // namespace
@@ -222,16 +261,17 @@ RowsFolder rows_folder(ScalarFn fn, DType dtype) { return FOVEAL_DISPATCH(rows_f
 
 RowsWeigher rows_weigher(DType from, DType to) { return FOVEAL_DISPATCH(rows_weigher)(from, to); }
 
-void weigh_bytes(Rows rows, const uint16_t* weights, uint16_t* result, int64_t count) {
-  FOVEAL_DISPATCH(weigh_bytes)(rows, weights, result, count);
+void weigh_bytes(Rows rows, const uint16_t* weights, uint16_t* result, int64_t count, Later later) {
+  FOVEAL_DISPATCH(weigh_bytes)(rows, weights, result, count, later);
 }
 
-void weigh_to_bytes(Rows rows, const uint16_t* weights, uint8_t* result, int64_t count) {
-  FOVEAL_DISPATCH(weigh_to_bytes)(rows, weights, result, count);
+void weigh_to_bytes(Rows rows, const uint16_t* weights, uint8_t* result, int64_t count,
+                    Later later) {
+  FOVEAL_DISPATCH(weigh_to_bytes)(rows, weights, result, count, later);
 }
 
-void pick(const Picks& picks, const float* row, float* result) {
-  FOVEAL_DISPATCH(pick)(picks, row, result);
+Picker picker_for(const Picks& picks, DType dtype) {
+  return FOVEAL_DISPATCH(picker_for)(picks, dtype);
 }
 
 }  // namespace foveal::cpu

@@ -11,19 +11,28 @@ namespace foveal::cpu {
 
 using Rows = std::span<const std::byte* const>;
 
+/// Memory that a later pass needs, which this one asks for as it goes.
+struct Later {
+  const std::byte* data = nullptr;
+  int64_t bytes = 0;
+};
+
 /// The least or the greatest, of uint8 or float32. With a `second` result, the first leaves out
 /// the last row and the second the first row.
-using RowsFolder = void (*)(Rows rows, std::byte* result, std::byte* second, int64_t bytes);
+using RowsFolder = void (*)(Rows rows, std::byte* result, std::byte* second, int64_t bytes,
+                            Later later);
 RowsFolder rows_folder(ScalarFn fn, DType dtype);
 
 /// A weighted sum in float32, between any of that, float16 and uint8, which rounds and saturates.
-using RowsWeigher = void (*)(Rows rows, const float* weights, std::byte* result, int64_t count);
+using RowsWeigher = void (*)(Rows rows, const float* weights, std::byte* result, int64_t count,
+                             Later later);
 RowsWeigher rows_weigher(DType from, DType to);
 
 /// From bytes to 16 bits, with weights that add up to 256 at most.
-void weigh_bytes(Rows rows, const uint16_t* weights, uint16_t* result, int64_t count);
+void weigh_bytes(Rows rows, const uint16_t* weights, uint16_t* result, int64_t count, Later later);
 /// From 16 bits back to bytes, with weights in units of 2^-24.
-void weigh_to_bytes(Rows rows, const uint16_t* weights, uint8_t* result, int64_t count);
+void weigh_to_bytes(Rows rows, const uint16_t* weights, uint8_t* result, int64_t count,
+                    Later later);
 
 /// Resamples a row of floats. The results come in runs of up to a vector, whose first taps all lie
 /// within two vectors of the row. Their later taps follow at equal distances.
@@ -31,17 +40,21 @@ struct Picks {
   struct Run {
     int64_t source;
     int64_t target;
+    int64_t table;
   };
 
   int64_t count = 0;  ///< Of results.
   int64_t taps = 1;
   int64_t tap_distance = 1;
+  bool fits_one_vector = true;
   std::vector<Run> runs;
-  /// For each run, a vector of int32 offsets from its source, and then of weights for each tap.
+  /// A table has a vector of int32 offsets from its source, and then of weights for each tap.
   /// With one tap there are no weights.
   const float* tables = nullptr;
 };
 /// The row must be readable for two vectors past each run's last tap.
-void pick(const Picks& picks, const float* row, float* result);
+using Picker = void (*)(const Picks& picks, const float* row, std::byte* result, Later later);
+/// To uint8 or float32.
+Picker picker_for(const Picks& picks, DType dtype);
 
 }  // namespace foveal::cpu

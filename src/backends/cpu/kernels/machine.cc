@@ -1,5 +1,7 @@
 #include "backends/cpu/kernels/machine.h"
 
+#include <hwy/cache_control.h>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/machine.cc"
 #include <hwy/foreach_target.h>
@@ -65,26 +67,43 @@ HWY_INLINE void store_floats_as(const IntVec* x, T* target) {
   store_four(four, target);
 }
 
-#define FOVEAL_INTEGER_CASES                                                    \
-  FOVEAL_CASE(load, a[i]);                                                      \
-  FOVEAL_CASE(add, x[i] + a[i]);                                                \
-  FOVEAL_CASE(sub, x[i] - a[i]);                                                \
-  FOVEAL_CASE(sub_from, a[i] - x[i]);                                           \
-  FOVEAL_CASE(min, hn::Min(x[i], a[i]));                                        \
-  FOVEAL_CASE(max, hn::Max(x[i], a[i]));                                        \
-  FOVEAL_CASE(bit_and, x[i] & a[i]);                                            \
-  FOVEAL_CASE(bit_or, x[i] | a[i]);                                             \
-  FOVEAL_CASE(bit_xor, x[i] ^ a[i]);                                            \
-  FOVEAL_CASE(equal, hn::IfThenElseZero(x[i] == a[i], one));                    \
-  FOVEAL_CASE(less, hn::IfThenElseZero(x[i] < a[i], one));                      \
-  FOVEAL_CASE(greater, hn::IfThenElseZero(x[i] > a[i], one));                   \
-  FOVEAL_CASE(less_equal, hn::IfThenZeroElse(x[i] > a[i], one));                \
-  FOVEAL_CASE(greater_equal, hn::IfThenZeroElse(x[i] < a[i], one));             \
-  FOVEAL_CASE(select, hn::IfThenElse(x[i] == none, b()[i], a[i]));              \
-  FOVEAL_CASE(keep_if, hn::IfThenElse(a[i] == none, b()[i], x[i]));             \
-  FOVEAL_CASE(replace_if, hn::IfThenElse(a[i] == none, x[i], b()[i]));          \
-  case Opcode::store:                                                           \
-    FOVEAL_EACH(1, hn::StoreU(x[i], hn::DFromV<decltype(one)>(), a.vector(i))); \
+/// `vector(i)` gives the bytes of each of `count` vectors.
+template <int count = chunk_vectors, class Vector>
+HWY_INLINE void store_chunk(const Stream& stream, void* chunk, const Vector& vector) {
+  auto* target = static_cast<uint8_t*>(chunk);
+  if (stream.bypasses_cache) {
+    FOVEAL_UNROLL
+    for (int i = 0; i < count; ++i) hn::Stream(vector(i), octets, target + i * byte_lanes);
+  } else {
+    FOVEAL_UNROLL
+    for (int i = 0; i < count; ++i) hn::StoreU(vector(i), octets, target + i * byte_lanes);
+  }
+}
+
+#define FOVEAL_INTEGER_CASES                                                              \
+  FOVEAL_CASE(load, a[i]);                                                                \
+  FOVEAL_CASE(add, x[i] + a[i]);                                                          \
+  FOVEAL_CASE(sub, x[i] - a[i]);                                                          \
+  FOVEAL_CASE(sub_from, a[i] - x[i]);                                                     \
+  FOVEAL_CASE(min, hn::Min(x[i], a[i]));                                                  \
+  FOVEAL_CASE(max, hn::Max(x[i], a[i]));                                                  \
+  FOVEAL_CASE(bit_and, x[i] & a[i]);                                                      \
+  FOVEAL_CASE(bit_or, x[i] | a[i]);                                                       \
+  FOVEAL_CASE(bit_xor, x[i] ^ a[i]);                                                      \
+  FOVEAL_CASE(equal, hn::IfThenElseZero(x[i] == a[i], one));                              \
+  FOVEAL_CASE(less, hn::IfThenElseZero(x[i] < a[i], one));                                \
+  FOVEAL_CASE(greater, hn::IfThenElseZero(x[i] > a[i], one));                             \
+  FOVEAL_CASE(less_equal, hn::IfThenZeroElse(x[i] > a[i], one));                          \
+  FOVEAL_CASE(greater_equal, hn::IfThenZeroElse(x[i] < a[i], one));                       \
+  FOVEAL_CASE(select, hn::IfThenElse(x[i] == none, b()[i], a[i]));                        \
+  FOVEAL_CASE(keep_if, hn::IfThenElse(a[i] == none, b()[i], x[i]));                       \
+  FOVEAL_CASE(replace_if, hn::IfThenElse(a[i] == none, x[i], b()[i]));                    \
+  case Opcode::prefetch:                                                                  \
+    for (int64_t line = 0; line < code.b; ++line) prefetch_ahead(a.vector(0), 64 * line); \
+    continue;                                                                             \
+  case Opcode::store:                                                                     \
+    store_chunk(streams[code.a], a.vector(0),                                             \
+                [&](int i) FOVEAL_INLINE { return hn::BitCast(octets, x[i]); });          \
     continue
 
 void run_on_bytes(const Code* codes, const Stream* streams, int64_t count) {
@@ -177,7 +196,11 @@ void run_on_words(const Code* codes, const Stream* streams, int64_t count) {
         FOVEAL_EACH(2, store_low_halves(x + i, a.vector<int16_t>(i)));
         continue;
       case Opcode::store_rounded_u8:
-        FOVEAL_EACH(4, store_floats_as(x + i, a.vector<uint8_t>(i)));
+        store_chunk<chunk_vectors / 4>(streams[code.a], a.vector(0), [&](int i) FOVEAL_INLINE {
+          const Vec four[] = {real(x[4 * i]), real(x[4 * i + 1]), real(x[4 * i + 2]),
+                              real(x[4 * i + 3])};
+          return rounded_bytes(four);
+        });
         continue;
       default:
         at += chunk_vectors * lanes;
@@ -193,6 +216,8 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace foveal::cpu {
+
+void finish_bypassing_stores() { hwy::FlushStream(); }
 
 Machine machine_for(int64_t lane_bytes) {
   return lane_bytes == 1 ? FOVEAL_DISPATCH(run_on_bytes) : FOVEAL_DISPATCH(run_on_words);

@@ -15,6 +15,7 @@ enum class Opcode : uint8_t {
   end,
   load,
   store,
+  prefetch,  ///< `b` cache lines, some chunks ahead.
   // On integers in either kind of lane. Comparisons give 1 or 0.
   add,
   sub,
@@ -91,11 +92,14 @@ struct Code {
 /// An array, or with a step of 0 one chunk that serves for all.
 struct Stream {
   std::byte* data;
-  int64_t step;  ///< In bytes, from element to element.
+  int64_t step;         ///< In bytes, from element to element.
+  bool bypasses_cache;  ///< When it is stored to. It must be aligned to vectors.
 };
 
 /// Runs `codes`, up to the `end`, on `count` elements, which are whole chunks.
 using Machine = void (*)(const Code* codes, const Stream* streams, int64_t count);
 Machine machine_for(int64_t lane_bytes);
+/// Before another thread reads what has bypassed the cache.
+void finish_bypassing_stores();
 
 }  // namespace foveal::cpu

@@ -24,6 +24,15 @@ using ShortVec = hn::Vec<decltype(shorts)>;
 inline constexpr int64_t byte_lanes = 4 * lanes;
 inline constexpr int64_t short_lanes = 2 * lanes;
 
+/// Asks for the cache line that a pass through memory reaches a little after `place + offset`. The
+/// processor's own prefetcher falls behind a pass that also computes.
+HWY_INLINE void prefetch_ahead(const void* place, int64_t offset = 0) {
+  constexpr int64_t distance = 2048;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the end of the array.
+  __builtin_prefetch(
+      reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(place) + offset + distance));
+}
+
 template <class T>
 HWY_INLINE IntVec load_as_ints(const T* source) {
   return hn::PromoteTo(ints, hn::LoadU(hn::Rebind<T, Floats>(), source));
@@ -99,6 +108,17 @@ HWY_INLINE ByteVec saturated_bytes(IntVec a, IntVec b, IntVec c, IntVec d) {
   }();
   return hn::BitCast(octets, hn::TableLookupLanes(hn::BitCast(ints, packed),
                                                   hn::SetTableIndices(ints, order.data())));
+}
+
+/// One vector's worth.
+HWY_INLINE auto saturated_levels(IntVec x) {
+  constexpr hn::Rebind<uint8_t, Floats> levels;
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  return hn::Vec<decltype(levels)>{
+      _mm512_maskz_cvtusepi32_epi8(0xffff, hn::Max(x, hn::Zero(ints)).raw)};
+#else
+  return hn::DemoteTo(levels, x);
+#endif
 }
 
 /// Rounded and saturated, with NaN as zero.

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 #include "backends/cpu/kernels/copy.h"
 #include "backends/cpu/kernels/filters.h"
@@ -36,7 +37,8 @@ class FilterKernel : public Kernel {
         pixel_bytes_(channels_ * line_element_bytes),
         margin_(round_up(across.before * pixel_bytes_, cache_line_bytes)),
         line_bytes_(margin_ + round_up((width_ + across.after) * pixel_bytes_, cache_line_bytes)),
-        lists_(lines * line_bytes_) {
+        lists_(lines * line_bytes_),
+        is_large_(height_ * row_bytes_ > target().l2_bytes / 2) {
     const int64_t taps = down.size() + across.size();
     const int64_t vectors = height_ * ceil_div(width_ * pixel_bytes_, 4 * target().lanes);
     traits_ = {.name = name,
@@ -57,6 +59,15 @@ class FilterKernel : public Kernel {
     return work.operand<std::byte>(1) + y * row_bytes_;
   }
 
+  /// The row that comes into the window at row `y`, unless the rows are likely to be in cache.
+  Later newest_row(const Work& work, int64_t y) const {
+    if (!is_large_ || y + down_.after >= height_) return {};
+    return {work.operand<std::byte>(0) + (y + down_.after) * stride_, row_bytes_};
+  }
+  Later result_rows(const Work& work, int64_t y, int64_t count) const {
+    return {result_row(work, y), is_large_ ? count * row_bytes_ : 0};
+  }
+
   /// `count` rows, from the first that row `y` needs.
   Rows rows_around(const Work& work, int64_t y, int64_t count, ops::PadMode mode) const {
     const std::byte** rows = list(work);
@@ -72,6 +83,7 @@ class FilterKernel : public Kernel {
   int64_t row_bytes_, stride_;
   int64_t pixel_bytes_, margin_, line_bytes_;  // Of a line.
   int64_t lists_;
+  bool is_large_;
 };
 
 /// Two rows at a time, which share all but one of their rows.
@@ -91,8 +103,9 @@ class MorphologyKernel final : public FilterKernel {
     for (int64_t y = rows.begin; y < rows.end;) {
       const int64_t count = y + 1 < rows.end && down_.size() > 1 ? 2 : 1;
       fold(rows_around(work, y, down_.size() + count - 1, ops::PadMode::edge), line(work, 0),
-           count == 2 ? line(work, 1) : nullptr, row_bytes_);
-      for (int64_t i = 0; i < count; ++i) fold_along(work, line(work, i), result_row(work, y++));
+           count == 2 ? line(work, 1) : nullptr, row_bytes_, result_rows(work, y, count));
+      for (int64_t i = 0; i < count; ++i, ++y)
+        fold_along(work, line(work, i), result_row(work, y), newest_row(work, y + 2));
     }
   }
 
@@ -102,13 +115,13 @@ class MorphologyKernel final : public FilterKernel {
              {0, 0, 1});
   }
 
-  void fold(Rows rows, std::byte* result, std::byte* second, int64_t bytes) const {
-    if (rows.size() > 1) return fold_(rows, result, second, bytes);
+  void fold(Rows rows, std::byte* result, std::byte* second, int64_t bytes, Later later) const {
+    if (rows.size() > 1) return fold_(rows, result, second, bytes, later);
     std::memcpy(result, rows.front(), bytes);
   }
 
   /// A round joins a few shifted copies of the round before, so a long window takes few loads.
-  void fold_along(const Work& work, const std::byte* first, std::byte* result) const {
+  void fold_along(const Work& work, const std::byte* first, std::byte* result, Later later) const {
     constexpr int64_t most_in_last_round = 7;
     const int64_t before = across_.before * pixel_bytes_;
     const int64_t size = across_.size();
@@ -120,7 +133,8 @@ class MorphologyKernel final : public FilterKernel {
       for (int64_t shift = 0; shift < reached; shift += covered)
         copies[count++] = source + std::min(shift, reached - covered) * pixel_bytes_;
       std::byte* target = reached == size ? result : line(work, spare) - margin_;
-      fold({copies, count}, target, nullptr, (width_ + size - reached) * pixel_bytes_);
+      fold({copies, count}, target, nullptr, (width_ + size - reached) * pixel_bytes_,
+           std::exchange(later, {}));
       if (reached == size) return;
       source = target;
       covered = reached;
@@ -162,17 +176,19 @@ class BlurKernel final : public FilterKernel {
     for (int64_t y = rows.begin; y < rows.end; ++y) {
       const Rows around = rows_around(work, y, down_.size(), ops::PadMode::reflect);
       if (weigh_ != nullptr) {
-        weigh_(around, down_weights_.data(), sums, count);
+        weigh_(around, down_weights_.data(), sums, count, result_rows(work, y, 1));
       } else {
-        weigh_bytes(around, fixed_down_.data(), reinterpret_cast<uint16_t*>(sums), count);
+        weigh_bytes(around, fixed_down_.data(), reinterpret_cast<uint16_t*>(sums), count,
+                    result_rows(work, y, 1));
       }
       for (const auto& [outside, inside] : mirrored_)
         std::memcpy(sums + outside * pixel_bytes_, sums + inside * pixel_bytes_, pixel_bytes_);
       std::byte* result = result_row(work, y);
       if (weigh_ != nullptr) {
-        weigh_(along, across_weights_.data(), result, count);
+        weigh_(along, across_weights_.data(), result, count, newest_row(work, y + 1));
       } else {
-        weigh_to_bytes(along, fixed_across_.data(), reinterpret_cast<uint8_t*>(result), count);
+        weigh_to_bytes(along, fixed_across_.data(), reinterpret_cast<uint8_t*>(result), count,
+                       newest_row(work, y + 1));
       }
     }
   }

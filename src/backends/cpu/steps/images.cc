@@ -36,6 +36,22 @@ class ImageKernel final : public Kernel {
   RowMaker make_row_;
 };
 
+class ExtremesKernel final : public Kernel {
+ public:
+  explicit ExtremesKernel(int64_t pixels) : pixels_(pixels) {
+    traits_ = {
+        .name = "extreme places", .cycles = static_cast<double>(pixels) / 32, .splits = false};
+  }
+
+  void run(const Work& work) const override {
+    std::ranges::copy(find_extreme_bytes(work.operand<uint8_t>(0), pixels_),
+                      work.operand<int64_t>(1));
+  }
+
+ private:
+  int64_t pixels_;
+};
+
 /// `cycles` are for a vector's worth of pixels.
 void add_image_rows(Builder& builder, Id id, std::vector<Place> inputs, double cycles,
                     RowMaker make_row, int64_t scratch_bytes = 0) {
@@ -67,6 +83,14 @@ void add_color_mix(Builder& builder, Id id, const ops::MixColors& colors) {
                      i > 0 ? colors.column_shift : 0};
     row_strides[i++] = place.layout.strides[0];
   }
+  const auto is_beside_first = [&](const Place& place) {
+    return place.buffer == inputs[0].buffer && place.layout.strides == inputs[0].layout.strides &&
+           std::abs(place.layout.offset - inputs[1].layout.offset) <= 1;
+  };
+  mix.is_within_pixels = mix.channels == 1 && colors.column_shift + colors.row_shift == 0 &&
+                         mix.least_first == 0 && std::ranges::all_of(inputs, is_beside_first) &&
+                         std::ranges::all_of(std::span(mix.matrix[0]).first(3),
+                                             [](float x) { return std::abs(x) < 0.99F; });
   add_image_rows(builder, id, std::move(inputs), 8,
                  [=, width = call.type.shape[1], row_shift = colors.row_shift](
                      const Work& work, int64_t y, uint8_t* result) {
@@ -149,6 +173,8 @@ Place image_rows(Builder& builder, Id id) {
 }
 
 bool has_image_kernel(const Program& program, const Instruction& call) {
+  if (call.as_composite<ops::ExtremePlaces>() != nullptr)
+    return program[call.operands[0]].type.dtype == DType::u8;
   const auto& [dtype, shape] = call.type;
   if ((dtype != DType::u8 && dtype != DType::f32) || shape.size() != 3) return false;
   if (call.as_composite<ops::Morphology>() != nullptr) return true;
@@ -172,7 +198,10 @@ void add_image_call(Builder& builder, Id id) {
   if (const auto* p = call.as_composite<ops::MixColors>()) return add_color_mix(builder, id, *p);
   if (const auto* p = call.as_composite<ops::ReorderChannels>())
     return add_reordering(builder, id, *p);
-  add_alpha_blend(builder, id);
+  if (call.as_composite<ops::AlphaBlend>() != nullptr) return add_alpha_blend(builder, id);
+  const Place pixels = builder.dense(call.operands[0]);
+  builder.add(std::make_unique<ExtremesKernel>(pixels.shape()[0]), {pixels},
+              {builder.dense_result(id)});
 }
 
 }  // namespace foveal::cpu

@@ -1,5 +1,10 @@
 #include "backends/cpu/steps/pointwise.h"
 
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
 #include "backends/cpu/steps/pointwise_chain.h"
 
 namespace foveal::cpu {
@@ -29,11 +34,40 @@ class PointwiseKernel final : public Kernel {
   int64_t size_;
 };
 
+/// A virtual machine may tell of a whole socket's, of which a core gets only a part.
+int64_t last_cache_bytes() {
+  static const int64_t bytes =
+      std::clamp<int64_t>(sysconf(_SC_LEVEL3_CACHE_SIZE), 8 << 20, 32 << 20);
+  return bytes;
+}
+
+/// An output that the last cache could hardly keep beside the operands goes straight to memory.
+Routine::Traffic traffic_of(Builder& builder, const Group& group, const Place& result) {
+  const Program& program = builder.program();
+  const Type& type = program[group.root()].type;
+  std::set<Id> operands;
+  for (const Id member : group.members)
+    operands.insert(program[member].operands.begin(), program[member].operands.end());
+  int64_t bytes = type.bytes();
+  bool is_one_pass = result.layout.is_dense();
+  for (const Id id : operands) {
+    if (std::ranges::binary_search(group.members, id) ||
+        program[id].as<prim::Constant>() != nullptr)
+      continue;
+    bytes += program[id].type.bytes();
+    is_one_pass &= program[id].type.shape == type.shape && builder.any(id).layout.is_dense();
+  }
+  if (bytes <= 2 * target().l2_bytes) return Routine::Traffic::cached;
+  const bool is_output = std::ranges::count(program.outputs(), group.root()) > 0;
+  return is_output && is_one_pass && bytes > last_cache_bytes() / 2 ? Routine::Traffic::streamed
+                                                                    : Routine::Traffic::prefetched;
+}
+
 }  // namespace
 
 void add_pointwise(Builder& builder, const Group& group) {
   Place result = builder.strided_result(group.root());
-  PointwiseChain chain(builder, group.members, result.layout);
+  PointwiseChain chain(builder, group.members, result.layout, traffic_of(builder, group, result));
   std::vector<Place> inputs = chain.inputs();
   const int64_t size = result.shape().product();
   if (size * size_of(result.dtype) > target().l2_bytes / 4) {

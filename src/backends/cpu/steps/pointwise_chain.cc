@@ -37,7 +37,8 @@ int64_t lane_bytes_for(const Program& program, Id id, int64_t before) {
 }  // namespace
 
 std::vector<PointwiseChain::Stage> PointwiseChain::stages_of(const Program& program,
-                                                             std::span<const Id> members) {
+                                                             std::span<const Id> members,
+                                                             Routine::Traffic traffic) {
   std::vector<Stage> stages;
   int64_t lane_bytes = 0;
   while (!members.empty()) {
@@ -53,8 +54,12 @@ std::vector<PointwiseChain::Stage> PointwiseChain::stages_of(const Program& prog
     Stage& stage = stages.emplace_back();
     stage.from = operand_type(program, first);
     stage.to = program[first].type.dtype;
+    // Several stages prefetch by the block.
+    if (!members.empty()) traffic = Routine::Traffic::cached;
     // A loop on floats ends its rows more cheaply.
-    if (lane_bytes == 0 || (count == 1 && stage.from == DType::f32 && stage.to == DType::f32)) {
+    const bool suits_loop = count == 1 && stage.from == DType::f32 && stage.to == DType::f32 &&
+                            traffic != Routine::Traffic::streamed;
+    if (lane_bytes == 0 || suits_loop) {
       const ScalarFn fn = program[first].as<prim::Pointwise>()->fn;
       stage.loop =
           fn == ScalarFn::cast ? tuned_cast(stage.from, stage.to) : tuned_loop(fn, stage.from);
@@ -68,13 +73,14 @@ std::vector<PointwiseChain::Stage> PointwiseChain::stages_of(const Program& prog
         return std::ranges::count(program[later].operands, id) > 0;
       });
     });
-    stage.values = stage.routine.emplace(program, own, results, lane_bytes).arrays();
+    stage.values = stage.routine.emplace(program, own, results, lane_bytes, traffic).arrays();
   }
   return stages;
 }
 
-PointwiseChain::PointwiseChain(Builder& builder, std::span<const Id> members, const Layout& output)
-    : stages_(stages_of(builder.program(), members)), walk_(std::array{output}) {
+PointwiseChain::PointwiseChain(Builder& builder, std::span<const Id> members, const Layout& output,
+                               Routine::Traffic traffic)
+    : stages_(stages_of(builder.program(), members, traffic)), walk_(std::array{output}) {
   const auto lanes = static_cast<double>(target().lanes);
   double per_element = 0;
   for (const Stage& stage : stages_) {
@@ -143,7 +149,7 @@ void PointwiseChain::choose_block(std::span<const Layout> layouts) {
   is_one_dense_block_ = size == columns && (size == block_ || needs_no_slots_) &&
                         std::ranges::all_of(layouts, &Layout::is_dense);
 
-  // One stage keeps the processor's own prefetcher busy.
+  // A lone routine prefetches for itself, and a lone loop needs none.
   if (stages_.size() == 1 || size * widest <= 2 * target().l2_bytes) return;
   for (size_t i = 0; i < layouts.size(); ++i) {
     if (!layouts[i].is_dense()) continue;

@@ -14,7 +14,8 @@ namespace foveal::cpu {
 class PointwiseChain {
  public:
   /// The last of the `members` is the result, which lies as `output`.
-  PointwiseChain(Builder& builder, std::span<const Id> members, const Layout& output);
+  PointwiseChain(Builder& builder, std::span<const Id> members, const Layout& output,
+                 Routine::Traffic traffic);
 
   /// These must be the first operands of the step.
   const std::vector<Place>& inputs() const { return inputs_; }
@@ -40,7 +41,8 @@ class PointwiseChain {
     size_t part_bytes;  ///< Of a block, for each stage.
   };
 
-  static std::vector<Stage> stages_of(const Program& program, std::span<const Id> members);
+  static std::vector<Stage> stages_of(const Program& program, std::span<const Id> members,
+                                      Routine::Traffic traffic);
   std::vector<Layout> number_values(Builder& builder, std::span<const Id> members,
                                     const Layout& output);
   void choose_block(std::span<const Layout> layouts);

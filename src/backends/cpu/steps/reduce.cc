@@ -4,11 +4,13 @@
 #include <cstring>
 #include <utility>
 
+#include "backends/cpu/kernels/byte_rows.h"
 #include "backends/cpu/kernels/integers.h"
 #include "backends/cpu/kernels/pointwise.h"
 #include "backends/cpu/kernels/rows.h"
 #include "backends/cpu/steps/pointwise_chain.h"
 #include "backends/cpu/steps/rows.h"
+#include "core/convert.h"
 #include "core/memory.h"
 
 namespace foveal::cpu {
@@ -119,6 +121,37 @@ class ReductionKernel final : public Kernel {
   int64_t own_scratch_;  // Where the block of terms starts, which the totals follow.
 };
 
+/// As ReductionKernel, for the sums of an image's bytes in a wider integer.
+class ByteSumKernel final : public Kernel {
+ public:
+  ByteSumKernel(DType dtype, const Shape& shape, int64_t piece_rows)
+      : dtype_(dtype),
+        shape_(shape),
+        piece_rows_(piece_rows),
+        pieces_(ceil_div(shape[1], piece_rows)) {
+    traits_ = {.name = "sum bytes", .cycles = static_cast<double>(shape.product()) / 32};
+  }
+
+  void run(const Work& work) const override {
+    const int64_t inner = shape_[2];
+    const Range units = work.part(shape_[0] * pieces_);
+    for (int64_t piece = units.begin; piece < units.end; ++piece) {
+      const int64_t row = piece % pieces_ * piece_rows_;
+      std::array<uint64_t, byte_sum_period> sums{};
+      sum_bytes(work.operand<uint8_t>(0) + (piece / pieces_ * shape_[1] + row) * inner,
+                std::min(piece_rows_, shape_[1] - row) * inner, sums.data());
+      for (int64_t i = byte_sum_period - 1; i >= inner; --i) sums[i - inner] += sums[i];
+      convert(DType::u64, sums.data(), dtype_,
+              work.operand<std::byte>(1) + piece * inner * size_of(dtype_), inner);
+    }
+  }
+
+ private:
+  DType dtype_;
+  Shape shape_;
+  int64_t piece_rows_, pieces_;
+};
+
 /// Long reductions go in pieces, which threads can share and which keep rounding errors low.
 constexpr int64_t piece_terms = 96 << 10;
 constexpr int64_t least_piece_rows = 256;
@@ -138,20 +171,30 @@ void add_reduction(Builder& builder, const Group& group) {
   if (dtype == DType::f32 && !is_fused && (inner > 1 || shape[1] <= piece_rows))
     return add_reduce(builder, group.root());
 
+  constexpr int64_t least_byte_terms = 4096;
+  const Id source = program[group.head()].operands[0];
+  bool sums_bytes = group.members.size() == 2 && program[group.head()].applies(ScalarFn::cast) &&
+                    program[source].type.dtype == DType::u8 && is_integer(dtype) &&
+                    fn == ScalarFn::add && byte_sum_period % inner == 0 &&
+                    shape[1] * inner >= least_byte_terms;
   std::optional<PointwiseChain> chain;
-  if (is_fused) {
+  if (is_fused && !sums_bytes) {
     chain.emplace(builder, std::span(group.members).first(group.members.size() - 1),
-                  Layout::dense(terms));
+                  Layout::dense(terms), Routine::Traffic::cached);
   }
-  std::vector<Place> inputs =
-      chain ? chain->inputs() : std::vector{builder.dense(root.operands[0])};
+  std::vector<Place> inputs = chain ? chain->inputs() : std::vector{builder.dense(source)};
   while (shape[1] > 1) {
     const Shape pieces = shape.with(1, ceil_div(shape[1], piece_rows));
     const Place result =
         pieces[1] > 1 ? builder.temporary({dtype, pieces}) : builder.dense_result(group.root());
-    builder.add(
-        std::make_unique<ReductionKernel>(fn, dtype, shape, piece_rows, std::exchange(chain, {})),
-        std::exchange(inputs, {result}), {result});
+    std::unique_ptr<Kernel> kernel;
+    if (std::exchange(sums_bytes, false)) {
+      kernel = std::make_unique<ByteSumKernel>(dtype, shape, piece_rows);
+    } else {
+      kernel =
+          std::make_unique<ReductionKernel>(fn, dtype, shape, piece_rows, std::exchange(chain, {}));
+    }
+    builder.add(std::move(kernel), std::exchange(inputs, {result}), {result});
     shape = pieces;
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <unordered_map>
 
 #include "backends/cpu/kernels/filters.h"
 #include "backends/cpu/kernels/rows.h"
@@ -151,13 +152,15 @@ class RowSampler {
   int64_t margin() const { return round_up(picks_.taps * picks_.tap_distance, 16) + 32; }
   int64_t runs() const { return std::ssize(picks_.runs); }
   double cycles() const { return static_cast<double>(runs() * (1 + 3 * picks_.taps)); }
-  void run(const float* row, float* result) const { pick(picks_, row, result); }
+  const Picks& picks() const { return picks_; }
 
  private:
   void make_runs(std::span<const int64_t> sources, std::span<const float> weights) {
     const int64_t lanes = target().lanes;
     const int64_t vectors = weights.empty() ? 1 : 1 + picks_.taps;
     std::vector<float> tables;
+    // At most ratios the runs soon repeat, and their tables then stay in L1.
+    std::unordered_map<Fingerprint, int64_t> known;
     for (int64_t begin = 0, end = 0; begin < picks_.count; begin = end) {
       Range window{sources[begin], sources[begin] + 1};
       for (; end < std::min(begin + lanes, picks_.count); ++end) {
@@ -165,14 +168,19 @@ class RowSampler {
         if (wider.size() > 2 * lanes) break;
         window = wider;
       }
-      picks_.runs.push_back({window.begin, begin});
-      tables.resize(tables.size() + vectors * lanes);
-      float* lane = &tables.end()[-vectors * lanes];
+      picks_.fits_one_vector &= window.size() <= lanes;
+      const int64_t start = std::ssize(tables);
+      tables.resize(start + vectors * lanes);
+      float* lane = &tables[start];
       for (int64_t i = begin; i < end; ++i, ++lane) {
         *lane = std::bit_cast<float>(static_cast<int32_t>(sources[i] - window.begin));
         for (int64_t tap = 0; tap < vectors - 1; ++tap)
           lane[(1 + tap) * lanes] = weights[i / picks_.tap_distance * picks_.taps + tap];
       }
+      const auto [table, is_new] = known.try_emplace(
+          Hasher().bytes(&tables[start], vectors * lanes * sizeof(float)).result(), start);
+      if (!is_new) tables.resize(start);
+      picks_.runs.push_back({window.begin, begin, table->second});
     }
     tables_ = Tensor::of({std::ssize(tables)}, tables);
     picks_.tables = tables_.elements<float>().data();
@@ -190,12 +198,14 @@ class ImageResizeKernel final : public ResizeKernel {
       : ResizeKernel(std::move(down), x.shape()[0], takes_bands),
         across_(std::move(across)),
         width_(x.shape()[2]),
+        row_bytes_(width_ * size_of(x.dtype)),
         image_stride_(x.layout.strides[0] * size_of(x.dtype)),
         row_stride_(x.layout.strides[1] * size_of(x.dtype)),
         result_width_(result.size() / lines_),
         result_bytes_(result.bytes() / lines_),
         blend_(rows_weigher(x.dtype, across_ ? DType::f32 : result.dtype)),
-        narrow_(result.dtype != DType::f32 ? rows_weigher(DType::f32, result.dtype) : nullptr),
+        pick_(across_ ? picker_for(across_->picks(), result.dtype) : nullptr),
+        narrow_(result.dtype == DType::f16 ? rows_weigher(DType::f32, result.dtype) : nullptr),
         margin_(across_ ? across_->margin() : 0),
         line_floats_(across_ ? round_up(width_, 16) + 2 * margin_ : 0),
         list_at_(line_floats_ + (across_ ? round_up(result_width_, 16) : 0)) {
@@ -208,11 +218,11 @@ class ImageResizeKernel final : public ResizeKernel {
 
   void run(const Work& work) const override {
     float* blended = work.scratch_as<float>() + margin_;
-    float* sampled = work.scratch_as<float>() + line_floats_;
+    std::byte* sampled = work.scratch + line_floats_ * size_of(DType::f32);
     const std::span rows(reinterpret_cast<const std::byte**>(work.scratch_as<float>() + list_at_),
                          down_.count);
     std::fill_n(blended - margin_, margin_, 0);
-    if (across_) std::fill(blended + width_, sampled, 0);
+    if (across_) std::fill_n(blended + width_, margin_, 0);
     const Range lines = work.part(lines_);
     for (int64_t line = lines.begin; line < lines.end; ++line) {
       const int64_t y = line % down_.to;
@@ -224,22 +234,36 @@ class ImageResizeKernel final : public ResizeKernel {
       const std::byte* image = work.operand<std::byte>(0) + line / down_.to * image_stride_;
       std::ranges::transform(down_.sources(y), rows.begin(),
                              [&](int64_t row) { return image + row * row_stride_; });
-      blend_(rows, down_.weights_at(y), across_ ? reinterpret_cast<std::byte*>(blended) : result,
-             width_);
-      if (!across_) continue;
-      across_->run(blended, narrow_ != nullptr ? sampled : reinterpret_cast<float*>(result));
+      const Later next = y + 1 < down_.to ? new_rows(image, y + 1) : Later();
+      if (!across_) {
+        blend_(rows, down_.weights_at(y), result, width_, next);
+        continue;
+      }
+      blend_(rows, down_.weights_at(y), reinterpret_cast<std::byte*>(blended), width_,
+             {result, result_bytes_});
+      pick_(across_->picks(), blended, narrow_ != nullptr ? sampled : result, next);
       if (narrow_ == nullptr) continue;
       constexpr float whole = 1;
-      rows.front() = reinterpret_cast<std::byte*>(sampled);
-      narrow_(rows.first(1), &whole, result, result_width_);
+      narrow_({&sampled, 1}, &whole, result, result_width_, {});
     }
   }
 
  private:
+  /// Those that result row `y` is the first to read, if they lie close together.
+  Later new_rows(const std::byte* image, int64_t y) const {
+    const int64_t first = std::max(down_.sources(y).front(), down_.sources(y - 1).back() + 1);
+    const int64_t count = down_.sources(y).back() + 1 - first;
+    if (count <= 0 || count > down_.count || row_stride_ < 0 || row_stride_ > 2 * row_bytes_)
+      return {};
+    return {image + first * row_stride_, (count - 1) * row_stride_ + row_bytes_};
+  }
+
   std::optional<RowSampler> across_;
-  int64_t width_, image_stride_, row_stride_;
+  int64_t width_, row_bytes_, image_stride_, row_stride_;
   int64_t result_width_, result_bytes_;
-  RowsWeigher blend_, narrow_;
+  RowsWeigher blend_;
+  Picker pick_;
+  RowsWeigher narrow_;
   int64_t margin_, line_floats_, list_at_;  // Of scratch memory, in floats.
 };
 

@@ -7,6 +7,7 @@
 #include "backends/cpu/fusion.h"
 #include "backends/cpu/steps/routine_nodes.h"
 #include "backends/cpu/target.h"
+#include "core/memory.h"
 
 namespace foveal::cpu {
 
@@ -54,6 +55,11 @@ class Routine::Compiler {
     if (!arrays_.contains(id)) {
       arrays_[id] = add_source({kind, std::ssize(routine_.arrays_), size_of(dtype_of(id))});
       routine_.arrays_.push_back(id);
+      if (routine_.traffic_ == Traffic::prefetched ||
+          (routine_.traffic_ == Traffic::streamed && kind == Kind::operand)) {
+        const int64_t lines = ceil_div(routine_.chunk_ * size_of(dtype_of(id)), cache_line_bytes);
+        emit({Opcode::prefetch, arrays_[id], static_cast<uint8_t>(lines)});
+      }
     }
     return arrays_[id];
   }
@@ -183,8 +189,9 @@ bool Routine::takes(const Program& program, Id id, int64_t lane_bytes) {
 }
 
 Routine::Routine(const Program& program, std::span<const Id> members, std::span<const Id> results,
-                 int64_t lane_bytes)
+                 int64_t lane_bytes, Traffic traffic)
     : lane_bytes_(lane_bytes),
+      traffic_(traffic),
       chunk_(chunk_vectors_for(target().lanes) * target().lanes * 4 / lane_bytes),
       machine_(machine_for(lane_bytes)) {
   Compiler(*this, program, members, results).compile();
@@ -197,14 +204,18 @@ void Routine::run(std::byte* const* arrays, std::byte* scratch, int64_t count) c
   std::array<Stream, UINT8_MAX> streams;
   const auto own_chunk = [&](size_t i) { return scratch + i * chunk_ * lane_bytes_; };
   for (size_t i = 0; const Source& source : sources_) {
-    streams[i] = {own_chunk(i), source.element_bytes};
+    streams[i] = {own_chunk(i), source.element_bytes, false};
     if (source.kind == constant) streams[i].data = constants_[source.index].data();
     if (source.element_bytes > 0) streams[i].data = arrays[source.index];
+    streams[i].bypasses_cache =
+        traffic_ == Traffic::streamed && source.kind == result &&
+        reinterpret_cast<uintptr_t>(streams[i].data) % cache_line_bytes == 0;
     ++i;
   }
   const int64_t rest = count & (chunk_ - 1);
   const int64_t whole = count - rest;
   if (whole > 0) machine_(codes_.data(), streams.data(), whole);
+  if (traffic_ == Traffic::streamed) finish_bypassing_stores();
   if (rest == 0) return;
 
   // The last elements go through scratch memory, where there is room for a chunk.
@@ -212,7 +223,7 @@ void Routine::run(std::byte* const* arrays, std::byte* scratch, int64_t count) c
     const int64_t bytes = source.element_bytes;
     if (source.kind == operand)
       std::memcpy(own_chunk(i), arrays[source.index] + whole * bytes, rest * bytes);
-    if (bytes > 0) streams[i].data = own_chunk(i);
+    if (bytes > 0) streams[i] = {own_chunk(i), bytes, false};
     ++i;
   }
   machine_(codes_.data(), streams.data(), chunk_);

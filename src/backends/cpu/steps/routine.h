@@ -15,9 +15,16 @@ class Routine {
   /// Whether lanes of 1 or 4 bytes will do for the instruction.
   static bool takes(const Program& program, Id id, int64_t lane_bytes);
 
+  /// How it meets memory.
+  enum class Traffic : uint8_t {
+    cached,
+    prefetched,
+    streamed,  ///< Prefetched, and the result bypasses the cache.
+  };
+
   /// Computes `members`, and stores the `results` among them.
   Routine(const Program& program, std::span<const Id> members, std::span<const Id> results,
-          int64_t lane_bytes);
+          int64_t lane_bytes, Traffic traffic);
 
   /// The values that it reads from memory or writes there. Literals are its own.
   const std::vector<Id>& arrays() const { return arrays_; }
@@ -42,6 +49,7 @@ class Routine {
   };
 
   int64_t lane_bytes_;
+  Traffic traffic_;
   int64_t chunk_;
   Machine machine_;
   std::vector<Code> codes_;
