@@ -41,7 +41,7 @@ void mix_into(const ColorMix mix, const std::array<ComponentRow, 3>& components,
   ComponentReader second(components[1], pixels);
   ComponentReader third(components[2], pixels);
   const PixelWriter writer(channels);
-  for (int64_t at = 0; at < pixels; at += lanes) {
+  const auto next_blocks = [&](int64_t /*at*/) FOVEAL_INLINE {
     const Vec a = hn::Max(first.next(), splat(mix.least_first));
     const Vec b = second.next();
     const Vec c = third.next();
@@ -52,9 +52,9 @@ void mix_into(const ColorMix mix, const std::array<ComponentRow, 3>& components,
       y[i] = hn::MulAdd(a, splat(m[0]),
                         hn::MulAdd(b, splat(m[1]), hn::MulAdd(c, splat(m[2]), splat(m[3]))));
     }
-    prefetch_ahead(result + at * channels);
-    writer.write(y, result + at * channels, (pixels - at) * channels);
-  }
+    return writer.blocks(y);
+  };
+  writer.write_row(result, pixels, channels, next_blocks);
 }
 
 /// In fixed point, for components that share a pixel, and factors below 1.
@@ -119,13 +119,11 @@ void reorder_channels(std::span<const int> sources, const uint8_t* input, int64_
   const int64_t channels = std::ssize(sources);
   const PixelReader reader(input_channels, choice);
   const PixelWriter writer(channels);
-  for (int64_t at = 0; at < pixels; at += lanes) {
+  writer.write_row(result, pixels, channels, [&](int64_t at) FOVEAL_INLINE {
     prefetch_ahead(input + at * input_channels);
-    prefetch_ahead(result + at * channels);
     const IntVec read = reader.read(input + at * input_channels, (pixels - at) * input_channels);
-    writer.write(read | hn::Set(ints, static_cast<int32_t>(opaque)), result + at * channels,
-                 (pixels - at) * channels);
-  }
+    return writer.blocks(read | hn::Set(ints, static_cast<int32_t>(opaque)));
+  });
 }
 
 template <bool has_back>

@@ -226,14 +226,17 @@ void shuffle_pixels(const PixelJob job) {
   for (int64_t line = 0; line < job.lines; ++line) {
     const uint8_t* source = job.source + line * job.from_line;
     uint8_t* target = job.target + line * job.to_line;
-    for (int64_t next = 0; next < job.pixels; next += lanes) {
-      const int64_t at = std::min(next, job.pixels - lanes);
+    const auto pixels_at = [&](int64_t at) FOVEAL_INLINE {
       const int64_t lowest = (job.pitch < 0 ? at + lanes - 1 : at) * job.pitch;
       prefetch_to_l2(reinterpret_cast<uintptr_t>(source + lowest) + job.from_line);
-      prefetch_ahead(target + at * job.pixel_bytes);
-      writer.write(reader.read(source + lowest, end - lowest), target + at * job.pixel_bytes,
-                   (job.pixels - at) * job.pixel_bytes);
-    }
+      return reader.read(source + lowest, end - lowest);
+    };
+    const int64_t rest = job.pixels % lanes;
+    writer.write_row(target, job.pixels - rest, job.pixel_bytes,
+                     [&](int64_t at) FOVEAL_INLINE { return writer.blocks(pixels_at(at)); });
+    const int64_t last = job.pixels - lanes;
+    if (rest > 0)
+      writer.write(pixels_at(last), target + last * job.pixel_bytes, lanes * job.pixel_bytes);
   }
 }
 

@@ -121,6 +121,48 @@ RowsFolder rows_folder(ScalarFn fn, DType dtype) {
   return fn == min ? fold_rows<min, float> : fold_rows<max, float>;
 }
 
+template <ScalarFn fn, int size, int channels>
+void fold_neighbours(const std::byte* row, std::byte* result, int64_t bytes, Later later) {
+  const auto fold = [&](int64_t at) FOVEAL_INLINE {
+    const ByteVec first = hn::LoadU(octets, reinterpret_cast<const uint8_t*>(row) + at);
+    const ByteVec next = hn::LoadU(octets, reinterpret_cast<const uint8_t*>(row) + at + 16);
+    const auto pair = [&]<int shift>(std::integral_constant<int, shift>) FOVEAL_INLINE {
+      const ByteVec a = hn::CombineShiftRightBytes<shift>(octets, next, first);
+      if constexpr (shift + channels == 16) {
+        return extreme<fn, uint8_t>(a, next);
+      } else {
+        return extreme<fn, uint8_t>(
+            a, hn::CombineShiftRightBytes<shift + channels>(octets, next, first));
+      }
+    };
+    ByteVec best = extreme<fn, uint8_t>(first, pair(std::integral_constant<int, channels>()));
+    if constexpr (size == 5)
+      best = extreme<fn, uint8_t>(best, pair(std::integral_constant<int, 3 * channels>()));
+    hn::StoreU(best, octets, reinterpret_cast<uint8_t*>(result) + at);
+  };
+  const auto ahead = reinterpret_cast<uintptr_t>(later.data);
+  for (int64_t at = 0; at + byte_lanes < bytes; at += byte_lanes) {
+    if (later.bytes > 0) prefetch_to_l2(ahead + at);
+    fold(at);
+  }
+  fold(bytes - byte_lanes);
+}
+
+template <ScalarFn fn, int size>
+NeighbourFolder folder_by_channels(int64_t channels) {
+  if (channels == 1) return fold_neighbours<fn, size, 1>;
+  if (channels == 3) return fold_neighbours<fn, size, 3>;
+  return channels == 4 ? fold_neighbours<fn, size, 4> : nullptr;
+}
+
+NeighbourFolder neighbour_folder(ScalarFn fn, int64_t size, int64_t channels, int64_t bytes) {
+  using enum ScalarFn;
+  if (bytes < byte_lanes || (size != 3 && size != 5)) return nullptr;
+  if (size == 3)
+    return (fn == min ? folder_by_channels<min, 3> : folder_by_channels<max, 3>)(channels);
+  return (fn == min ? folder_by_channels<min, 5> : folder_by_channels<max, 5>)(channels);
+}
+
 template <class From, class To>
 void weigh_rows(Rows rows, const float* weights, std::byte* result, int64_t count, Later later) {
   for_each_block<4 * lanes>(count, later, [&](auto block) FOVEAL_INLINE {
@@ -258,6 +300,10 @@ HWY_AFTER_NAMESPACE();
 namespace foveal::cpu {
 
 RowsFolder rows_folder(ScalarFn fn, DType dtype) { return FOVEAL_DISPATCH(rows_folder)(fn, dtype); }
+
+NeighbourFolder neighbour_folder(ScalarFn fn, int64_t size, int64_t channels, int64_t bytes) {
+  return FOVEAL_DISPATCH(neighbour_folder)(fn, size, channels, bytes);
+}
 
 RowsWeigher rows_weigher(DType from, DType to) { return FOVEAL_DISPATCH(rows_weigher)(from, to); }
 

@@ -23,6 +23,12 @@ using RowsFolder = void (*)(Rows rows, std::byte* result, std::byte* second, int
                             Later later);
 RowsFolder rows_folder(ScalarFn fn, DType dtype);
 
+/// Likewise of `size` neighbouring pixels of bytes, with fewer loads. It reads 16 bytes more than
+/// it writes. Null unless the window is a common one and the row fills a vector.
+using NeighbourFolder = void (*)(const std::byte* row, std::byte* result, int64_t bytes,
+                                 Later later);
+NeighbourFolder neighbour_folder(ScalarFn fn, int64_t size, int64_t channels, int64_t bytes);
+
 /// A weighted sum in float32, between any of that, float16 and uint8, which rounds and saturates.
 using RowsWeigher = void (*)(Rows rows, const float* weights, std::byte* result, int64_t count,
                              Later later);

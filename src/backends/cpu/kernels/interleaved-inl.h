@@ -68,19 +68,60 @@ class PixelWriter {
         from_lanes_(hn::LoadDup128(octets, tables[pixel_bytes - 1].from_lanes)),
         from_planes_(hn::LoadDup128(octets, tables[pixel_bytes - 1].from_planes)) {}
 
-  /// The first bytes of each lane.
-  HWY_INLINE void write(IntVec pixels, uint8_t* target, int64_t room) const {
-    join(hn::TableLookupBytes(hn::BitCast(octets, pixels), from_lanes_), target, room);
+  /// Moves the first bytes of each lane to the start of its block of 128 bits.
+  HWY_INLINE ByteVec blocks(IntVec pixels) const {
+    return hn::TableLookupBytes(hn::BitCast(octets, pixels), from_lanes_);
   }
 
-  /// A vector for each channel, rounded and saturated. All are far within the range of int32.
+  /// Likewise a vector for each channel, rounded and saturated. All are well within int32.
   template <int channels>
-  HWY_INLINE void write(const Vec (&x)[channels], uint8_t* target, int64_t room) const {
+  HWY_INLINE ByteVec blocks(const Vec (&x)[channels]) const {
     const auto pair = [&](int first) FOVEAL_INLINE {
       return hn::ReorderDemote2To(shorts, nearest_ints(x[first % channels]),
                                   nearest_ints(x[(first + 1) % channels]));
     };
-    join(hn::TableLookupBytes(packed_blocks(pair(0), pair(2)), from_planes_), target, room);
+    return hn::TableLookupBytes(packed_blocks(pair(0), pair(2)), from_planes_);
+  }
+
+  template <class Pixels>
+  HWY_INLINE void write(const Pixels& pixels, uint8_t* target, int64_t room) const {
+    join(blocks(pixels), target, room);
+  }
+
+  /// Asks for `blocks_at(pixel)` of each vector in turn.
+  template <class Blocks>
+  HWY_INLINE void write_row(uint8_t* target, int64_t pixels, int64_t pixel_bytes,
+                            const Blocks& blocks_at) const {
+    for (int64_t at = pixel_bytes == 3 ? write_triples(target, pixels, blocks_at) : 0; at < pixels;
+         at += lanes) {
+      prefetch_ahead(target + at * pixel_bytes);
+      join(blocks_at(at), target + at * pixel_bytes, (pixels - at) * pixel_bytes);
+    }
+  }
+
+  /// Writes pixels of three bytes in whole vectors, which do not overlap, for as long as four of
+  /// `blocks_at(pixel)` are left. Gives how many pixels that made.
+  template <class Blocks>
+  static HWY_INLINE int64_t write_triples(uint8_t* target, int64_t pixels,
+                                          const Blocks& blocks_at) {
+    static constexpr auto sources = [] {
+      std::array<int32_t, 3 * lanes> words{};
+      for (int i = 0; i < 3 * lanes; ++i) words[i] = i / 3 * 4 + i % 3 - i / lanes * lanes;
+      return words;
+    }();
+    int64_t at = 0;
+    for (; at + 4 * lanes <= pixels; at += 4 * lanes) {
+      Vec earlier = hn::BitCast(floats, blocks_at(at));
+      FOVEAL_UNROLL
+      for (int64_t i = 0; i < 3; ++i) {
+        const Vec later = hn::BitCast(floats, blocks_at(at + (i + 1) * lanes));
+        const Vec whole = lanes_of_pair(earlier, later, hn::LoadU(ints, &sources[i * lanes]));
+        prefetch_ahead(target + 3 * at + i * byte_lanes);
+        hn::StoreU(hn::BitCast(octets, whole), octets, target + 3 * at + i * byte_lanes);
+        earlier = later;
+      }
+    }
+    return at;
   }
 
  private:

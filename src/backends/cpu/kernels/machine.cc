@@ -121,6 +121,8 @@ void run_on_bytes(const Code* codes, const Stream* streams, int64_t count) {
       FOVEAL_CASE(add_saturated, hn::SaturatedAdd(x[i], a[i]));
       FOVEAL_CASE(sub_saturated, hn::SaturatedSub(x[i], a[i]));
       FOVEAL_CASE(sub_from_saturated, hn::SaturatedSub(a[i], x[i]));
+      FOVEAL_CASE(mark_less, hn::IfThenElseZero(x[i] < a[i], b()[0]));
+      FOVEAL_CASE(mark_greater, hn::IfThenElseZero(x[i] > a[i], b()[0]));
       FOVEAL_CASE(distance, hn::Max(x[i], a[i]) - hn::Min(x[i], a[i]));
       default:
         at += chunk_vectors * byte_lanes;

@@ -38,6 +38,8 @@ enum class Opcode : uint8_t {
   sub_saturated,
   sub_from_saturated,
   distance,
+  mark_less,  ///< x < a ? b : 0, for a constant b.
+  mark_greater,
   // On words. The count of a shift is `b` itself.
   mul,
   abs,

@@ -92,6 +92,9 @@ class MorphologyKernel final : public FilterKernel {
   MorphologyKernel(const Place& x, const ops::Morphology& p)
       : FilterKernel(p.name(), x, p.down, p.across, size_of(x.dtype), 4),
         fold_(rows_folder(p.fn, x.dtype)),
+        fold_neighbours_(x.dtype == DType::u8
+                             ? neighbour_folder(p.fn, p.across.size(), channels_, row_bytes_)
+                             : nullptr),
         identity_(Tensor::scalar(identity_of(p.fn, x.dtype), x.dtype)) {}
 
   void run(const Work& work) const override {
@@ -126,6 +129,7 @@ class MorphologyKernel final : public FilterKernel {
     const int64_t before = across_.before * pixel_bytes_;
     const int64_t size = across_.size();
     const std::byte* source = first - before;
+    if (fold_neighbours_ != nullptr) return fold_neighbours_(source, result, row_bytes_, later);
     const std::byte** copies = list(work);
     for (int64_t covered = 1, spare = 2;; spare ^= 1) {
       const int64_t reached = size <= covered * most_in_last_round ? size : 3 * covered;
@@ -142,6 +146,7 @@ class MorphologyKernel final : public FilterKernel {
   }
 
   RowsFolder fold_;
+  NeighbourFolder fold_neighbours_;
   Tensor identity_;
 };
 

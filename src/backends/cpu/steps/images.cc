@@ -11,28 +11,33 @@
 namespace foveal::cpu {
 namespace {
 
-/// Computes row `y` of an image.
-using RowMaker = std::function<void(const Work& work, int64_t y, uint8_t* result)>;
+/// Computes `pixels` pixels of an image, from the start of row `y` on.
+using RowMaker = std::function<void(const Work& work, int64_t y, int64_t pixels, uint8_t* result)>;
 
 class ImageKernel final : public Kernel {
  public:
-  ImageKernel(const Traits& traits, const Type& image, int output, RowMaker make_row)
+  ImageKernel(const Traits& traits, const Type& image, int output, bool joins_rows,
+              RowMaker make_row)
       : rows_(image.shape[0]),
+        width_(image.shape[1]),
         row_bytes_(image.bytes() / rows_),
         output_(output),
+        joins_rows_(joins_rows),
         make_row_(std::move(make_row)) {
     traits_ = traits;
   }
 
   void run(const Work& work) const override {
     const Range rows = work.part(rows_);
-    for (int64_t y = rows.begin; y < rows.end; ++y)
-      make_row_(work, y, work.operand<uint8_t>(output_) + y * row_bytes_);
+    const int64_t step = joins_rows_ ? rows.size() : 1;
+    for (int64_t y = rows.begin; y < rows.end; y += step)
+      make_row_(work, y, step * width_, work.operand<uint8_t>(output_) + y * row_bytes_);
   }
 
  private:
-  int64_t rows_, row_bytes_;
+  int64_t rows_, width_, row_bytes_;
   int output_;
+  bool joins_rows_;
   RowMaker make_row_;
 };
 
@@ -52,17 +57,21 @@ class ExtremesKernel final : public Kernel {
   int64_t pixels_;
 };
 
-/// `cycles` are for a vector's worth of pixels.
+/// `cycles` are for a vector's worth of pixels. Rows that follow each other without a gap in every
+/// input are made as one, if it `is_pixelwise`.
 void add_image_rows(Builder& builder, Id id, std::vector<Place> inputs, double cycles,
-                    RowMaker make_row, int64_t scratch_bytes = 0) {
+                    bool is_pixelwise, RowMaker make_row, int64_t scratch_bytes = 0) {
   const Instruction& call = builder.program()[id];
   const int64_t vectors = call.type.shape[0] * ceil_div(call.type.shape[1], target().lanes);
   const Kernel::Traits traits{.name = call.name(),
                               .cycles = cycles * static_cast<double>(vectors),
                               .scratch_bytes = scratch_bytes,
                               .takes_bands = true};
-  auto kernel =
-      std::make_unique<ImageKernel>(traits, call.type, inputs.size(), std::move(make_row));
+  const bool joins_rows = is_pixelwise && std::ranges::all_of(inputs, [](const Place& input) {
+                            return input.layout.reshaped({input.shape().product()}).has_value();
+                          });
+  auto kernel = std::make_unique<ImageKernel>(traits, call.type, inputs.size(), joins_rows,
+                                              std::move(make_row));
   builder.add(std::move(kernel), std::move(inputs), {builder.dense_result(id).as_images()});
 }
 
@@ -92,25 +101,26 @@ void add_color_mix(Builder& builder, Id id, const ops::MixColors& colors) {
                          std::ranges::all_of(std::span(mix.matrix[0]).first(3),
                                              [](float x) { return std::abs(x) < 0.99F; });
   add_image_rows(builder, id, std::move(inputs), 8,
-                 [=, width = call.type.shape[1], row_shift = colors.row_shift](
-                     const Work& work, int64_t y, uint8_t* result) {
+                 colors.column_shift + colors.row_shift == 0 && call.type.shape[1] > 1,
+                 [=, row_shift = colors.row_shift](const Work& work, int64_t y, int64_t pixels,
+                                                   uint8_t* result) {
                    std::array rows = components;
                    for (int i = 0; i < 3; ++i) {
                      rows[i].data =
                          work.operand<uint8_t>(i) + (i > 0 ? y >> row_shift : y) * row_strides[i];
                    }
-                   mix_colors(mix, rows, result, width);
+                   mix_colors(mix, rows, result, pixels);
                  });
 }
 
 void add_reordering(Builder& builder, Id id, const ops::ReorderChannels& reorder) {
   const Place x = image_rows(builder, builder.program()[id].operands[0]);
-  add_image_rows(
-      builder, id, {x}, 3,
-      [sources = reorder.sources, layout = x.layout](const Work& work, int64_t y, uint8_t* result) {
-        reorder_channels(sources, work.operand<uint8_t>(0) + y * layout.strides[1], layout.shape[3],
-                         result, layout.shape[2]);
-      });
+  add_image_rows(builder, id, {x}, 3, true,
+                 [sources = reorder.sources, layout = x.layout](const Work& work, int64_t y,
+                                                                int64_t pixels, uint8_t* result) {
+                   reorder_channels(sources, work.operand<uint8_t>(0) + y * layout.strides[1],
+                                    layout.shape[3], result, pixels);
+                 });
 }
 
 void add_alpha_blend(Builder& builder, Id id) {
@@ -119,13 +129,14 @@ void add_alpha_blend(Builder& builder, Id id) {
   Dims strides;
   for (const Id operand : call.operands)
     strides.push_back(inputs.emplace_back(image_rows(builder, operand)).layout.strides[1]);
-  add_image_rows(builder, id, std::move(inputs), 5,
-                 [strides, shape = call.type.shape](const Work& work, int64_t y, uint8_t* result) {
+  add_image_rows(builder, id, std::move(inputs), 5, true,
+                 [strides, shape = call.type.shape](const Work& work, int64_t y, int64_t pixels,
+                                                    uint8_t* result) {
                    const auto row = [&](int i) {
                      return i < strides.size() ? work.operand<uint8_t>(i) + y * strides[i]
                                                : nullptr;
                    };
-                   blend_bytes(row(0), row(1), row(2), shape[2], result, shape[1]);
+                   blend_bytes(row(0), row(1), row(2), shape[2], result, pixels);
                  });
 }
 
@@ -156,7 +167,8 @@ void add_warp(Builder& builder, Id id, const ops::WarpOptions& options) {
                       .result_width = options.width};
   add_image_rows(
       builder, id, {x, builder.dense(call.operands[1])}, 4 * static_cast<double>(target().lanes),
-      [whole](const Work& work, int64_t y, uint8_t* result) {
+      false,
+      [whole](const Work& work, int64_t y, int64_t /*pixels*/, uint8_t* result) {
         WarpJob job = whole;
         job.image = work.operand<std::byte>(0);
         job.matrix = work.operand<float>(1);

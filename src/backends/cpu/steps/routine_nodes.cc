@@ -160,6 +160,13 @@ std::optional<RoutineNode> fused_node_for(const Program& program, Id id,
     return node({end, end, keep_if_less, replace_if_less},
                 {sides[0], sides[1], last.operands[1], last.operands[2]});
   }
+  if (last.applies(ScalarFn::select)) {
+    const std::vector<Id> sides = operands_of(last.operands[0], ScalarFn::less);
+    if (sides.empty() || std::holds_alternative<Id>(quantity_of(program, last.operands[1])) ||
+        quantity_of(program, last.operands[2]) != Quantity(uint32_t{0}))
+      return {};
+    return node({mark_less, mark_greater}, {sides[0], sides[1], last.operands[1]});
+  }
   // The formulas of ops::saturating_sub, ops::abs_diff and ops::saturating_add.
   if (!last.applies(ScalarFn::sub) && !last.applies(ScalarFn::add)) return {};
   const Id first = last.operands[0];
