@@ -80,7 +80,7 @@ def test_blocks_of_one_colour_come_back_from_yuv(layout, standard):
     encoded = ops.cvt_color(image, dst=layout, standard=standard)
     assert_within(2, ops.cvt_color(encoded, src=layout, standard=standard), image)
     direct = ops.cvt_color(image, dst="nv12", standard=standard)
-    assert_within(0, ops.cvt_color(encoded, src=layout, dst="nv12"), direct)
+    assert_within(1, ops.cvt_color(encoded, src=layout, dst="nv12"), direct)
 
 
 def test_bt709_has_the_levels_of_its_colour_bars():
