@@ -101,7 +101,7 @@ Value rescaled(Scaled x, ops::Levels levels) {
   if (x.bias) {
     // A bias joins the sums only if it fits, and rounding it moves no result noticeably.
     const Value bias = ops::round(x.bias / x.scale);
-    if (!each_number(bias, [](double sum) { return std::abs(sum) <= 0x1p30; }) ||
+    if (!each_number(bias, [](double sum) { return std::abs(sum) <= 0x1p31 - 0x1p16; }) ||
         !each_number(bias * x.scale - x.bias, [](double steps) { return std::abs(steps) < 0.01; }))
       return {};
     sums = sums + cast(bias, DType::i32);
