@@ -11,22 +11,8 @@ Levels Levels::of(DType dtype, int32_t zero) {
 }
 
 std::vector<Value> Rescale::decompose(std::span<const Value> operands) const {
-  using enum ScalarFn;
-  // A float32 is a multiplier of 24 bits over a power of two.
-  constexpr int fraction_bits = 23;
-  constexpr int32_t leading_one = 1 << fraction_bits;
-  const Value bits = bitcast(ops::abs(operands[1]), DType::i32);
-  const Value magnitude = combine(bit_and, bits, leading_one - 1) + leading_one;
-  const Value multiplier = where(operands[1] < 0, -magnitude, magnitude);
-  const Value exponent = combine(shift_right, bits, fraction_bits) - 127;
-  const Value shift = foveal::cast(clip(fraction_bits - exponent, 1, 62), DType::i64);
-
-  const Value product =
-      foveal::cast(operands[0], DType::i64) * foveal::cast(multiplier, DType::i64);
-  const Value under_half = combine(shift_left, 1, shift - 1) - 1;
-  const Value is_odd = combine(bit_and, combine(shift_right, product, shift), 1);
-  const Value steps = combine(shift_right, product + under_half + is_odd, shift);
-  return {foveal::cast(clip(steps + levels.zero, levels.low, levels.high), levels.dtype)};
+  const Value steps = round(cast(operands[0], DType::f32) * operands[1]);
+  return {cast(clip(steps + levels.zero, levels.low, levels.high), levels.dtype)};
 }
 
 Value rescale(Value sums, Value scales, const Levels& levels) {

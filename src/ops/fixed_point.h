@@ -2,8 +2,7 @@
 
 #include "ir/primitives.h"
 
-/// Quantized arithmetic that needs no floating point at run time, and so gives the same bits on
-/// every back end.
+/// Quantized arithmetic that a back end can do without floating point, to the same bits.
 namespace foveal::ops {
 
 /// The integers that stand for the real numbers of a tensor.
@@ -27,9 +26,10 @@ struct Rescale final : Composite {
 
   Levels levels;
 };
-/// clip(round(sums * scales) + zero, low, high), for int32 `sums` and float32 `scales` that
-/// broadcast and are smaller than 2^23. The product is exact, and ties go to even. With constant
-/// scales, only integer arithmetic is left for the run.
+/// clip(round(float32(sums) * scales) + zero, low, high), for int32 `sums` and float32 `scales`
+/// that broadcast and are smaller than 2^23. Each of the three roundings has its ties go to even,
+/// as in ONNX Runtime. Only a product within 2^-15 of a tie can come out other than if it were
+/// exact.
 Value rescale(Value sums, Value scales, const Levels& levels);
 
 }  // namespace foveal::ops

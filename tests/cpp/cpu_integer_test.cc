@@ -1,9 +1,12 @@
 #include <gtest/gtest.h>
 
+#include <cmath>
+
 #include "ops/arithmetic.h"
 #include "ops/composites.h"
 #include "ops/fixed_point.h"
 #include "ops/quantization.h"
+#include "ops/tflite_arithmetic.h"
 #include "trial.h"
 
 namespace foveal {
@@ -71,10 +74,17 @@ Value any_ending(Trial& trial, Value sums) {
     const int64_t most = trial.coin() ? 1 << 14 : 1 << 27;
     sums = sums + trial.constant(uniform_integers(trial, {channels}, DType::i32, -most, most));
   }
-  const int64_t kind = trial.between(0, 5);
+  const int64_t kind = trial.between(0, 6);
   if (kind == 0) return sums;
   if (kind == 1) return ops::maximum(cast(sums, DType::f32) * any_scales(trial, channels), 0);
   const ops::Levels levels = any_levels(trial);
+  if (kind == 3) {
+    std::vector<ops::Multiplier> multipliers(trial.coin() ? 1 : channels);
+    for (ops::Multiplier& multiplier : multipliers)
+      multiplier = ops::Multiplier::of(std::ldexp(trial.between(4, 7), -trial.between(5, 28)));
+    using enum ops::TfliteRounding;
+    return ops::tflite_rescale(sums, multipliers, levels, trial.coin() ? twice : once);
+  }
   const Value bytes = ops::rescale(sums, any_scales(trial, channels), levels);
   return kind == 2 ? weighted_sum(trial, bytes, levels) : bytes;
 }

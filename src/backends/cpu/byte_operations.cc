@@ -168,6 +168,17 @@ bool has_integer_kernel(const Program& program, const Instruction& call) {
     return pool->fn == ScalarFn::max && pool->window.size() <= 2 &&
            type.shape.back() >= least_pooled_channels;
   }
+  if (call.as_composite<ops::TfliteRescale>() != nullptr) {
+    const auto all = [&](int operand, auto predicate) {
+      const auto* numbers = program[call.operands[operand]].as<prim::Constant>();
+      return numbers != nullptr && std::ranges::all_of(numbers->tensor.to_ints(), predicate);
+    };
+    const bool rounds_once =
+        call.as_composite<ops::TfliteRescale>()->rounding == ops::TfliteRounding::once;
+    return program[call.operands[0]].type.dtype == DType::i32 &&
+           all(1, [](int64_t mantissa) { return mantissa >= 0; }) &&
+           all(2, [=](int64_t exponent) { return exponent <= (rounds_once ? -1 : 0); });
+  }
   return call.as_composite<ByteAddition>() != nullptr ||
          (call.as_composite<ops::Rescale>() != nullptr &&
           is_per_channel(program[call.operands[1]].type.shape, type.shape));

@@ -130,9 +130,11 @@ class Fuser {
     if (next == nullptr) return;
     const Id next_id = last_user_[group.root()];
     const Instruction* after = sole_user(next_id);
-    if (next->as_composite<ops::Rescale>() != nullptr) {
+    if (next->as_composite<ops::TfliteRescale>() != nullptr) {
       group.rescale = next_id;
-      group.scales = next->operands[1];
+      claim(group, next_id);
+    } else if (next->as_composite<ops::Rescale>() != nullptr) {
+      group.rescale = next_id;
       claim(group, next_id);
       if (after != nullptr && after->as_composite<ByteAddition>() != nullptr)
         claim(group, last_user_[next_id]);

@@ -12,19 +12,17 @@ HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
 namespace {
 
-/// Reads bytes as `rounder` plus their steps from the zero point.
+/// Reads bytes as their steps from the zero point.
 class StepReader {
  public:
   HWY_INLINE explicit StepReader(const ops::Levels& levels)
       : flip_(hn::Set(ints, levels.dtype == DType::i8 ? 128 : 0)),
-        offset_(hn::Set(ints, std::bit_cast<int32_t>(rounder) - levels.zero) - flip_) {}
+        zero_(hn::Set(ints, levels.zero) + flip_) {}
 
-  HWY_INLINE Vec operator()(IntVec bytes) const {
-    return as_floats(hn::Xor(bytes, flip_) + offset_);
-  }
+  HWY_INLINE IntVec operator()(IntVec bytes) const { return hn::Xor(bytes, flip_) - zero_; }
 
  private:
-  IntVec flip_, offset_;
+  IntVec flip_, zero_;
 };
 
 class ByteAdder {
@@ -36,13 +34,9 @@ class ByteAdder {
         b_weight_(splat(sum.b_weight)),
         scale_(splat(sum.scale)) {}
 
-  /// `a` is as `StepReader` gives it.
-  HWY_INLINE IntVec operator()(Vec a, IntVec b) const {
-    const Vec sum =
-        hn::MulAdd(a - splat(rounder), a_weight_, (read_b_(b) - splat(rounder)) * b_weight_);
-    return rescaler_.levels(has_fused_multiply_add
-                                ? rescaler_.in_floats(sum, scale_)
-                                : rescaler_.in_doubles(hn::ConvertTo(ints, sum), scale_));
+  HWY_INLINE IntVec operator()(IntVec a_steps, IntVec b) const {
+    const Vec b_term = hn::ConvertTo(floats, read_b_(b)) * b_weight_;
+    return rescaler_(hn::MulAdd(hn::ConvertTo(floats, a_steps), a_weight_, b_term), scale_);
   }
 
  private:
@@ -51,25 +45,63 @@ class ByteAdder {
   Vec a_weight_, b_weight_, scale_;
 };
 
-template <bool in_floats, bool adds>
+template <bool adds>
 void finish_bytes(const IntegerEpilogue& epilogue, Pixels<const int32_t> sums, int64_t pixels,
                   int64_t channels, Pixels<std::byte> output) {
   const Rescaler rescaler(epilogue.levels);
   const ByteAdder adder(epilogue.sum.value_or(ByteSum{}));
   const float* scales = epilogue.scales;
-  Pixels<const uint8_t> addend{epilogue.addend, epilogue.addend_stride};
-  for (; pixels > 0; --pixels, sums.data += sums.stride, output.data += output.stride) {
-    for_each_vector(channels, [&](int64_t at, auto part) HWY_ATTR {
-      const IntVec sum = load_ints(sums.data + at, part);
+  const Pixels<const uint8_t> addend{epilogue.addend, epilogue.addend_stride};
+  for (int64_t pixel = 0; pixel < pixels; ++pixel) {
+    for_each_vector(channels, [&](int64_t at, auto part) FOVEAL_INLINE {
+      const Vec sum = hn::ConvertTo(floats, load_ints(sums.row(pixel) + at, part));
       const Vec scale = part.load(scales + at);
-      const Vec steps = in_floats ? rescaler.in_floats(hn::ConvertTo(floats, sum), scale)
-                                  : rescaler.in_doubles(sum, scale);
       part.store_bytes(
-          adds ? adder(steps, part.load_bytes(addend.data + at)) : rescaler.levels(steps),
-          reinterpret_cast<uint8_t*>(output.data) + at);
+          adds ? adder(rescaler.steps(sum, scale), part.load_bytes(addend.row(pixel) + at))
+               : rescaler(sum, scale),
+          reinterpret_cast<uint8_t*>(output.row(pixel)) + at);
     });
-    if constexpr (adds) addend.data += addend.stride;
   }
+}
+
+/// (a * b + addend) >> 31, in lanes of 64 bits.
+HWY_INLINE IntVec high_products(IntVec a, IntVec b, int64_t addend) {
+  const hn::Repartition<uint64_t, Ints> wide;
+  const auto odd = [&](IntVec x) FOVEAL_INLINE {
+    return hn::BitCast(ints, hn::ShiftRight<32>(hn::BitCast(wide, x)));
+  };
+  const auto product = [&](IntVec x, IntVec y) FOVEAL_INLINE {
+    return hn::BitCast(wide, hn::MulEven(x, y)) + hn::Set(wide, addend);
+  };
+  return hn::OddEven(hn::BitCast(ints, hn::ShiftLeft<1>(product(odd(a), odd(b)))),
+                     hn::BitCast(ints, hn::ShiftRight<31>(product(a, b))));
+}
+
+/// Both ways end in a shift whose ties go away from zero, so it is done on the magnitude.
+template <ops::TfliteRounding rounding>
+void finish_tflite(const IntegerEpilogue& epilogue, Pixels<const int32_t> sums, int64_t pixels,
+                   int64_t channels, Pixels<std::byte> output) {
+  const hn::RebindToUnsigned<Ints> sizes;
+  const ops::Levels levels = epilogue.levels;
+  const IntVec low = hn::Set(ints, levels.low);
+  const IntVec high = hn::Set(ints, levels.high);
+  const IntVec zero = hn::Set(ints, levels.zero);
+  for_each_vector(channels, [&](int64_t at, auto part) HWY_ATTR {
+    const IntVec mantissas = load_ints(epilogue.mantissas + at, part);
+    const auto shifts = hn::BitCast(sizes, hn::Neg(load_ints(epilogue.exponents + at, part)));
+    const auto halves = hn::ShiftRight<1>(hn::Set(sizes, 1) << shifts);
+    for (int64_t pixel = 0; pixel < pixels; ++pixel) {
+      const IntVec sum = load_ints(sums.row(pixel) + at, part);
+      const IntVec size =
+          rounding == ops::TfliteRounding::twice
+              ? hn::Abs(high_products(sum, mantissas, 1 << 30))
+              : high_products(hn::Abs(hn::Max(sum, hn::Set(ints, -INT32_MAX))), mantissas, 0);
+      const IntVec steps = hn::BitCast(ints, (hn::BitCast(sizes, size) + halves) >> shifts);
+      const IntVec level = hn::IfNegativeThenElse(sum, zero - steps, zero + steps);
+      part.store_bytes(hn::Min(hn::Max(level, low), high),
+                       reinterpret_cast<uint8_t*>(output.row(pixel)) + at);
+    }
+  });
 }
 
 void finish_floats(const IntegerEpilogue& epilogue, Pixels<const int32_t> sums, int64_t pixels,
@@ -97,12 +129,13 @@ void finish_sums(const IntegerEpilogue& epilogue, Pixels<const int32_t> sums, in
   } else if (epilogue.dtype == DType::f32) {
     finish_floats(epilogue, sums, pixels, channels,
                   {reinterpret_cast<float*>(output.data), output.stride / size_of(DType::f32)});
-  } else if (rescales_in_floats(epilogue.scales, channels)) {
-    (epilogue.sum ? finish_bytes<true, true> : finish_bytes<true, false>)(epilogue, sums, pixels,
-                                                                          channels, output);
+  } else if (epilogue.rounding == ops::TfliteRounding::twice) {
+    finish_tflite<ops::TfliteRounding::twice>(epilogue, sums, pixels, channels, output);
+  } else if (epilogue.rounding) {
+    finish_tflite<ops::TfliteRounding::once>(epilogue, sums, pixels, channels, output);
   } else {
-    (epilogue.sum ? finish_bytes<false, true> : finish_bytes<false, false>)(epilogue, sums, pixels,
-                                                                            channels, output);
+    (epilogue.sum ? finish_bytes<true> : finish_bytes<false>)(epilogue, sums, pixels, channels,
+                                                              output);
   }
 }
 

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "backends/cpu/kernels/epilogue.h"
-#include "ops/fixed_point.h"
+#include "ops/tflite_arithmetic.h"
 
 namespace foveal::cpu {
 
@@ -24,6 +24,12 @@ struct IntegerEpilogue {
   const int32_t* bias = nullptr;  ///< For each channel. Kernels start their sums from it.
   const float* scales = nullptr;  ///< For each channel, unless the result is int32.
 
+  /// With this, TFLite's mantissas and exponents stand in for the scales. They multiply by less
+  /// than 1, and by less than a half if they round once.
+  std::optional<ops::TfliteRounding> rounding;
+  const int32_t* mantissas = nullptr;
+  const int32_t* exponents = nullptr;
+
   Epilogue of_floats;  ///< For a float32 result, after the scales.
 
   ops::Levels levels{};        ///< For 8 bits.
@@ -31,11 +37,18 @@ struct IntegerEpilogue {
   const uint8_t* addend = nullptr;
   int64_t addend_stride = 0;
 
+  /// Kernels do this much while the sums are in registers.
+  bool is_plain_rescaling() const { return size_of(dtype) == 1 && !sum && !rounding; }
+
   /// For an output that starts at this pixel and channel.
   IntegerEpilogue from(int64_t pixel, int64_t channel) const {
     IntegerEpilogue moved = *this;
     if (bias != nullptr) moved.bias += channel;
     if (scales != nullptr) moved.scales += channel;
+    if (rounding) {
+      moved.mantissas += channel;
+      moved.exponents += channel;
+    }
     if (addend != nullptr) moved.addend += pixel * addend_stride + channel;
     moved.of_floats = of_floats.from(pixel, channel);
     return moved;

@@ -17,6 +17,14 @@ constexpr int widest = lanes == 16 ? 4 : 2;
 constexpr int64_t batch_rows = 48;
 constexpr int64_t most_rows = 5 * batch_rows;
 
+/// Rows that go through all panels together. They are listed, unless they are evenly spaced.
+struct RowBlock {
+  int64_t first;
+  int64_t count;
+  int64_t spacing;  // In bytes, or 0 for a list.
+  std::array<const std::byte*, most_rows> rows;
+};
+
 struct IntegerPanel {
   alignas(64) int32_t starts[widest * lanes];
   const int32_t* weights;
@@ -26,59 +34,71 @@ struct IntegerPanel {
   uintptr_t prefetch;
   int64_t prefetch_step;
 
-  // Tiles write bytes themselves if there are scales, and otherwise sums of the widest panel.
+  bool writes_bytes;  // Otherwise sums, in rows of the widest panel.
   const float* scales;
   ops::Levels levels;
   Pixels<std::byte> output;
 };
 
-template <int height, int width>
-HWY_INLINE void write_tile(const IntegerPanel& panel, const IntVec (&sums)[height][width],
-                           std::byte* output) {
-  const int64_t stride = panel.output.stride;
-  if (panel.scales == nullptr) {
+template <int width>
+class ByteWriter {
+ public:
+  HWY_INLINE explicit ByteWriter(const IntegerPanel& panel)
+      : rescaler_(panel.levels),
+        last_(panel.columns - (width - 1) * lanes),
+        all_(hn::FirstN(octets, panel.columns)) {
+    if (!panel.writes_bytes) return;
     FOVEAL_UNROLL
-    for (int i = 0; i < height * width; ++i) {
-      hn::Store(sums[i / width][i % width], ints,
-                reinterpret_cast<int32_t*>(output) + (i / width * widest + i % width) * lanes);
-    }
-    return;
+    for (int j = 0; j < width; ++j)
+      scales_[j] =
+          j + 1 < width ? load(panel.scales + j * lanes) : last_.load(panel.scales + j * lanes);
   }
-  const Rescaler rescaler(panel.levels);
-  const Part last(panel.columns - (width - 1) * lanes);
-  Vec scales[width];
-  FOVEAL_UNROLL
-  for (int j = 0; j < width; ++j)
-    scales[j] =
-        j + 1 < width ? load(panel.scales + j * lanes) : last.load(panel.scales + j * lanes);
-  FOVEAL_UNROLL
-  for (int i = 0; i < height; ++i, output += stride) {
-    FOVEAL_UNROLL
-    for (int j = 0; j < width; ++j) {
-      const IntVec y =
-          rescaler.levels(rescaler.in_floats(hn::ConvertTo(floats, sums[i][j]), scales[j]));
-      auto* target = reinterpret_cast<uint8_t*>(output) + j * lanes;
-      j + 1 < width ? Whole::store_bytes(y, target) : last.store_bytes(y, target);
+
+  HWY_INLINE void write(const IntVec (&sums)[width], std::byte* output) const {
+    auto* target = reinterpret_cast<uint8_t*>(output);
+    if constexpr (width == 4) {
+      hn::BlendedStore(rescaler_(sums, scales_), all_, octets, target);
+    } else {
+      FOVEAL_UNROLL
+      for (int j = 0; j + 1 < width; ++j)
+        Whole::store_bytes(rescaler_(sums[j], scales_[j]), target + j * lanes);
+      last_.store_bytes(rescaler_(sums[width - 1], scales_[width - 1]),
+                        target + (width - 1) * lanes);
     }
   }
-}
+
+ private:
+  std::conditional_t<width == 4, PackingRescaler, Rescaler> rescaler_;
+  Part last_;
+  hn::Mask<decltype(octets)> all_;
+  Vec scales_[width] = {};
+};
 
 template <int unit_bytes, int height, int width>
-HWY_NOINLINE void integer_tiles(IntegerPanel& panel, const std::byte* const* all_rows,
-                                int64_t count) {
+HWY_NOINLINE void integer_tiles(IntegerPanel& panel, const RowBlock& block, Range range) {
+  const bool writes_bytes = panel.writes_bytes;
+  const int64_t prefetch_step = panel.prefetch_step;
+  const int64_t output_stride = panel.output.stride;
+  const int64_t spacing = block.spacing;
   std::byte* output = panel.output.data;
   uintptr_t prefetch = panel.prefetch;
-  const int64_t prefetch_step = panel.prefetch_step;
-  for (; count >= height; count -= height, all_rows += height) {
-    const std::byte* rows[height];
-    std::copy_n(all_rows, height, rows);
+  const ByteWriter<width> writer(panel);
+  const std::byte* rows[height];
+  FOVEAL_UNROLL
+  for (int i = 0; i < height; ++i) rows[i] = block.rows[0] + i * spacing;
+  for (; range.size() >= height; range.begin += height) {
+    if (spacing == 0) {
+      FOVEAL_UNROLL
+      for (int i = 0; i < height; ++i) rows[i] = block.rows[range.begin + i];
+    }
     IntVec sums[height][width];
     FOVEAL_UNROLL
     for (int i = 0; i < height * width; ++i)
       sums[i / width][i % width] = hn::Load(ints, panel.starts + i % width * lanes);
     const int32_t* weights = panel.weights;
-    for (const int64_t offset : panel.run_offsets) {
-      int64_t k = offset * unit_bytes;
+    const int64_t* offset = panel.run_offsets.data();
+    do {
+      int64_t k = *offset * unit_bytes + range.begin * spacing;
       const int64_t end = k + panel.run_bytes;
       do {
         if constexpr (width == widest) prefetch_to_l2(prefetch += prefetch_step);
@@ -94,29 +114,39 @@ HWY_NOINLINE void integer_tiles(IntegerPanel& panel, const std::byte* const* all
         weights += width * lanes;
         k += 4;
       } while (k != end);
+    } while (++offset != std::to_address(panel.run_offsets.end()));
+    FOVEAL_UNROLL
+    for (int i = 0; i < height * width; ++i) settle(sums[i / width][i % width]);
+    if (writes_bytes) {
+      FOVEAL_UNROLL
+      for (int i = 0; i < height; ++i, output += output_stride) writer.write(sums[i], output);
+    } else {
+      FOVEAL_UNROLL
+      for (int i = 0; i < height; ++i, output += output_stride) {
+        FOVEAL_UNROLL
+        for (int j = 0; j < width; ++j)
+          hn::Store(sums[i][j], ints, reinterpret_cast<int32_t*>(output) + j * lanes);
+      }
     }
-    write_tile(panel, sums, output);
-    output += height * panel.output.stride;
   }
   panel.prefetch = prefetch;
   panel.output.data = output;
   if constexpr (height > 1) {
     constexpr int lower = height > 4 ? 4 : height / 2;
-    if (count > 0) integer_tiles<unit_bytes, lower, width>(panel, all_rows, count);
+    if (range.size() > 0) integer_tiles<unit_bytes, lower, width>(panel, block, range);
   }
 }
 
 template <int unit_bytes, int width = widest>
-void tiles_of_width(IntegerPanel& panel, const std::byte* const* rows, int64_t count) {
+void tiles_of_width(IntegerPanel& panel, const RowBlock& block, Range range) {
   if constexpr (width > 1) {
     if (panel.columns <= (width - 1) * lanes)
-      return tiles_of_width<unit_bytes, width - 1>(panel, rows, count);
+      return tiles_of_width<unit_bytes, width - 1>(panel, block, range);
   }
-  integer_tiles<unit_bytes, width == widest ? 6 : 8, width>(panel, rows, count);
+  integer_tiles<unit_bytes, width == widest ? 6 : 8, width>(panel, block, range);
 }
 
-void multiply_panel(const IntegerProduct& product, int64_t index, int64_t first_row,
-                    std::span<const std::byte* const> rows) {
+void multiply_panel(const IntegerProduct& product, int64_t index, const RowBlock& block) {
   const IntegerFormat& format = product.format;
   const int64_t column = index * widest * lanes;
   const IntegerEpilogue& epilogue = product.epilogue;
@@ -125,9 +155,11 @@ void multiply_panel(const IntegerProduct& product, int64_t index, int64_t first_
   panel.columns = std::min(widest * lanes, format.columns - column);
   panel.run_offsets = product.left.run_offsets;
   panel.run_bytes = product.left.run_length * format.unit_bytes;
+  panel.levels = epilogue.levels;
   // Between them, the tiles of a panel fetch the next one.
   panel.prefetch = reinterpret_cast<uintptr_t>(panel.weights + widest * lanes * format.words);
-  panel.prefetch_step = std::min<uint32_t>(6 * widest * lanes * 4 / rows.size() + 1, 64);
+  panel.prefetch_step =
+      std::min<uint32_t>(6 * widest * lanes * 4 / static_cast<uint32_t>(block.count) + 1, 64);
   for (int64_t at = 0; at < panel.columns; at += lanes) {
     IntVec start = hn::LoadU(ints, product.right + column + at) * hn::Set(ints, -product.left_zero);
     if (epilogue.bias != nullptr)
@@ -137,46 +169,55 @@ void multiply_panel(const IntegerProduct& product, int64_t index, int64_t first_
 
   auto run_tiles = tiles_of_width<2>;
   if constexpr (lanes == 16) run_tiles = format.unit_bytes == 1 ? tiles_of_width<1> : run_tiles;
-  Pixels<std::byte> output = product.output;
-  output.data += first_row * output.stride + column * size_of(epilogue.dtype);
-  if (size_of(epilogue.dtype) == 1 && !epilogue.sum &&
-      rescales_in_floats(epilogue.scales + column, panel.columns)) {
+  const Pixels<std::byte> output{product.output.row(block.first) + column * size_of(epilogue.dtype),
+                                 product.output.stride};
+  panel.writes_bytes = epilogue.is_plain_rescaling();
+  if (panel.writes_bytes) {
     panel.scales = epilogue.scales + column;
-    panel.levels = epilogue.levels;
     panel.output = output;
-    run_tiles(panel, rows.data(), std::ssize(rows));
+    run_tiles(panel, block, {0, block.count});
     return;
   }
-  panel.scales = nullptr;
   alignas(64) int32_t sums[batch_rows * widest * lanes];
-  for (int64_t row = 0; row < std::ssize(rows); row += batch_rows) {
-    const int64_t count = std::min(batch_rows, std::ssize(rows) - row);
+
+  for (int64_t row = 0; row < block.count; row += batch_rows) {
+    const int64_t count = std::min(batch_rows, block.count - row);
     panel.output = {reinterpret_cast<std::byte*>(sums), widest * lanes * 4};
-    run_tiles(panel, &rows[row], count);
-    cpu::finish_sums(epilogue.from(first_row + row, column), {sums, widest * lanes}, count,
-                     panel.columns, {output.data + row * output.stride, output.stride});
+    run_tiles(panel, block, {row, row + count});
+    cpu::finish_sums(epilogue.from(block.first + row, column), {sums, widest * lanes}, count,
+                     panel.columns, {output.row(row), output.stride});
   }
 }
 
 void multiply_integers(const IntegerProduct& product) {
   const RowsOf<std::byte>& left = product.left;
   const int64_t unit_bytes = product.format.unit_bytes;
-  const int64_t step =
-      round_up(ceil_div(left.count, ceil_div(left.count, most_rows)), batch_rows / 2);
-  std::array<const std::byte*, most_rows> rows;
+  const int64_t stride = left.row_stride() * unit_bytes;
+  const int64_t line_rows = left.is_one_line() ? left.count : left.line_rows;
+  // As for floats, blocks keep within long lines unless that means streaming weights more often.
+  constexpr int64_t few_words = 4096;
+  const bool within_lines =
+      stride != 0 &&
+      (left.is_one_line() || (line_rows >= batch_rows && product.format.size() <= few_words));
+  const int64_t span = within_lines ? line_rows : left.count;
+  const int64_t step = round_up(ceil_div(span, ceil_div(span, most_rows)), batch_rows / 2);
+
+  RowBlock block;
+  block.spacing = within_lines ? stride : 0;
   int64_t line_start = 0;
   int64_t in_line = 0;
-  for (int64_t first = 0; first < left.count; first += step) {
-    const int64_t count = std::min(step, left.count - first);
-    for (int64_t i = 0; i < count; ++i) {
-      rows[i] = left.data + (line_start + in_line * left.stride) * unit_bytes;
-      if (++in_line == left.line_rows) {
+  for (block.first = 0; block.first < left.count; block.first += block.count) {
+    block.count = std::min(step, within_lines ? line_rows - in_line : left.count - block.first);
+    for (int64_t i = 0; i < (within_lines ? 1 : block.count); ++i) {
+      block.rows[i] = left.data + line_start + in_line * stride;
+      in_line += within_lines ? block.count : 1;
+      if (in_line == line_rows) {
         in_line = 0;
-        line_start += left.line_stride;
+        line_start += left.line_stride * unit_bytes;
       }
     }
     for (int64_t panel = product.panels.begin; panel < product.panels.end; ++panel)
-      multiply_panel(product, panel, first, std::span(rows).first(count));
+      multiply_panel(product, panel, block);
   }
 }
 

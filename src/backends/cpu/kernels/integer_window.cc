@@ -99,7 +99,8 @@ HWY_INLINE void convolve_channels(const IntegerDepthwise& job, const Strip& stri
   const int64_t output_step = strip.output.stride;
   const int32_t* words = strip.words + channel;
   std::byte* output = strip.output.data + channel * (writes_bytes ? 1 : 4);
-  for (int64_t left = strip.pixels; left > 0; --left, words += pixel_step, output += output_step) {
+  _Pragma("GCC unroll 2") for (int64_t left = strip.pixels; left > 0;
+                               --left, words += pixel_step, output += output_step) {
     IntVec sum = start;
     if constexpr (fixed_taps > 0) {
       FOVEAL_UNROLL
@@ -117,8 +118,7 @@ HWY_INLINE void convolve_channels(const IntegerDepthwise& job, const Strip& stri
       }
     }
     if constexpr (writes_bytes) {
-      part.store_bytes(rescaler.levels(rescaler.in_floats(hn::ConvertTo(floats, sum), scales)),
-                       reinterpret_cast<uint8_t*>(output));
+      part.store_bytes(rescaler(sum, scales), reinterpret_cast<uint8_t*>(output));
     } else {
       part.store(as_floats(sum), reinterpret_cast<float*>(output));
     }
@@ -175,8 +175,7 @@ void convolve_units(const IntegerDepthwise& job, int32_t* scratch) {
   const auto convolve = size == 3   ? convolve_strip<unit_bytes, 3>
                         : size == 5 ? convolve_strip<unit_bytes, 5>
                                     : convolve_strip<unit_bytes, 0>;
-  const bool writes_bytes = size_of(job.epilogue.dtype) == 1 && !job.epilogue.sum &&
-                            rescales_in_floats(job.epilogue.scales, format.channels);
+  const bool writes_bytes = job.epilogue.is_plain_rescaling();
   int32_t* sums = scratch + strips.sums;
 
   for (int64_t y = window.rows.begin; y < window.rows.end; ++y) {

@@ -216,10 +216,8 @@ void multiply_row(const Product& product, float* scratch) {
 void multiply_rows(const Product& product, float* scratch) {
   const Rows& left = product.left;
   const MatrixFormat& format = product.format;
-  // Lines of one row each, and lines that follow on from each other, are the same as one line.
-  const int64_t stride = left.line_rows == 1 ? left.line_stride : left.stride;
-  const bool is_one_line = left.line_rows == 1 || left.line_rows >= left.count ||
-                           left.line_stride == left.line_rows * stride;
+  const int64_t stride = left.row_stride();
+  const bool is_one_line = left.is_one_line();
   const int64_t line_rows = is_one_line ? left.count : left.line_rows;
   // Blocks keep within long lines, where their rows are evenly spaced, unless that means streaming
   // large weights more often.

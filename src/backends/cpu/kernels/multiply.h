@@ -30,6 +30,13 @@ struct RowsOf {
   int64_t line_rows = INT64_MAX;
   int64_t line_stride = 0;
 
+  /// Lines of one row each, and lines that follow on from each other, are the same as one line.
+  bool is_one_line() const {
+    return line_rows == 1 || line_rows >= count || line_stride == line_rows * stride;
+  }
+  /// From row to row in a line, or in that one line.
+  int64_t row_stride() const { return line_rows == 1 ? line_stride : stride; }
+
   static constexpr int64_t single_run[] = {0};
 };
 

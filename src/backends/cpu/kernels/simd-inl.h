@@ -57,8 +57,6 @@ inline constexpr Ints ints;
 inline constexpr int64_t lanes = hn::MaxLanes(floats);
 inline constexpr int registers = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 16 : 32;
 
-inline constexpr bool has_fused_multiply_add = HWY_NATIVE_FMA != 0;
-
 HWY_INLINE Vec splat(float value) { return hn::Set(floats, value); }
 HWY_INLINE Vec zero() { return hn::Zero(floats); }
 HWY_INLINE Vec load(const float* source) { return hn::LoadU(floats, source); }
@@ -221,6 +219,13 @@ HWY_INLINE void accumulate_dots(IntVec& sum, IntVec a, IntVec b) {
 #else
   const auto low = [](IntVec x) { return hn::ShiftRight<16>(hn::ShiftLeft<16>(x)); };
   sum += low(a) * low(b) + hn::ShiftRight<16>(a) * hn::ShiftRight<16>(b);
+#endif
+}
+
+/// Keeps GCC from carrying a second copy of a sum through the loop that made it.
+HWY_INLINE void settle([[maybe_unused]] IntVec& sum) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  asm volatile("" : "+v"(sum.raw));
 #endif
 }
 

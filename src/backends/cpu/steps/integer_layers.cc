@@ -25,9 +25,9 @@ class LayerOperands {
     settings_.dtype = type.dtype;
     if (group.integer_bias)
       bias_ = append(builder.per_channel(*group.integer_bias, type.shape.back()));
+    rescaling_ =
+        group.rescale ? RescalingOperands(builder, *group.rescale, inputs) : RescalingOperands();
     if (group.scales) scales_ = append(builder.per_channel(*group.scales, type.shape.back()));
-    if (group.rescale)
-      settings_.levels = program[*group.rescale].as_composite<ops::Rescale>()->levels;
     if (const auto* addition = program[group.root()].as_composite<ByteAddition>()) {
       ByteSum& sum = settings_.sum.emplace(addition->sum);
       const std::vector<Id>& terms = program[group.root()].operands;
@@ -67,6 +67,7 @@ class LayerOperands {
     if (bias_ >= 0) epilogue.bias = work.operand<int32_t>(bias_);
     if (scales_ >= 0) epilogue.scales = work.operand<float>(scales_);
     if (addend_ >= 0) epilogue.addend = work.operand<uint8_t>(addend_);
+    rescaling_.bind(work, epilogue);
     epilogue.of_floats = of_floats_.bind(work);
     return epilogue;
   }
@@ -74,6 +75,7 @@ class LayerOperands {
  private:
   bool is_signed_;
   IntegerEpilogue settings_;
+  RescalingOperands rescaling_;
   EpilogueOperands of_floats_;
   int zero_, output_;
   int bias_ = -1;
@@ -188,6 +190,31 @@ class ByteDepthwiseKernel final : public Kernel {
 };
 
 }  // namespace
+
+RescalingOperands::RescalingOperands(Builder& builder, Id rescale, std::vector<Place>& inputs)
+    : first_(static_cast<int>(inputs.size())) {
+  const Instruction& call = builder.program()[rescale];
+  if (const auto* tflite = call.as_composite<ops::TfliteRescale>()) {
+    levels_ = tflite->levels;
+    rounding_ = tflite->rounding;
+  } else {
+    levels_ = call.as_composite<ops::Rescale>()->levels;
+  }
+  for (const Id factors : std::span(call.operands).subspan(1))
+    inputs.push_back(builder.per_channel(factors, call.type.shape.back()));
+}
+
+void RescalingOperands::bind(const Work& work, IntegerEpilogue& epilogue) const {
+  if (first_ < 0) return;
+  epilogue.levels = levels_;
+  epilogue.rounding = rounding_;
+  if (rounding_) {
+    epilogue.mantissas = work.operand<int32_t>(first_);
+    epilogue.exponents = work.operand<int32_t>(first_ + 1);
+  } else {
+    epilogue.scales = work.operand<float>(first_);
+  }
+}
 
 void add_byte_product(Builder& builder, const Group& group) {
   const Instruction& head = builder.program()[group.head()];

@@ -9,13 +9,15 @@
 namespace foveal::cpu {
 namespace {
 
-/// A kernel with two inputs that goes through its result pixel by pixel.
+/// A kernel that goes through its result pixel by pixel.
 class PixelKernel : public Kernel {
  protected:
   PixelKernel(std::string_view name, std::span<const Place> inputs, const Place& output)
       : channels_(output.shape().back()),
         pixels_(output.shape().product() / channels_),
-        strides_{*inputs[0].row_stride(), *inputs[1].row_stride(), *output.row_stride()} {
+        output_(static_cast<int>(inputs.size())) {
+    for (const Place& input : inputs) strides_.push_back(*input.row_stride());
+    strides_.push_back(*output.row_stride());
     const int64_t vectors = pixels_ * ceil_div(channels_, target().lanes);
     traits_ = {.name = name, .cycles = 3 * static_cast<double>(vectors), .takes_bands = true};
   }
@@ -27,25 +29,29 @@ class PixelKernel : public Kernel {
 
   int64_t channels_;
   int64_t pixels_;
+  int output_;
 
  private:
-  std::array<int64_t, 3> strides_;
+  Dims strides_;
 };
 
 class RescaleKernel final : public PixelKernel {
  public:
-  RescaleKernel(const ops::Levels& levels, std::span<const Place> inputs, const Place& output)
-      : PixelKernel("rescale", inputs, output), levels_(levels) {}
+  RescaleKernel(const RescalingOperands& rescaling, std::span<const Place> inputs,
+                const Place& output)
+      : PixelKernel("rescale", inputs, output), rescaling_(rescaling), dtype_(output.dtype) {}
 
   void run(const Work& work) const override {
     const Range part = work.part(pixels_);
-    finish_sums({.dtype = levels_.dtype, .scales = work.operand<float>(1), .levels = levels_},
-                pixels_of<const int32_t>(work, 0, part), part.size(), channels_,
-                pixels_of<std::byte>(work, 2, part));
+    IntegerEpilogue epilogue{.dtype = dtype_};
+    rescaling_.bind(work, epilogue);
+    finish_sums(epilogue, pixels_of<const int32_t>(work, 0, part), part.size(), channels_,
+                pixels_of<std::byte>(work, output_, part));
   }
 
  private:
-  ops::Levels levels_;
+  RescalingOperands rescaling_;
+  DType dtype_;
 };
 
 class ByteAdditionKernel final : public PixelKernel {
@@ -114,9 +120,8 @@ void add_on_bytes(Builder& builder, const Group& group) {
     inputs.push_back(builder.matrix(head.operands[1]));
     kernel = std::make_unique<ByteAdditionKernel>(addition->sum, inputs, result);
   } else {
-    inputs.push_back(builder.per_channel(head.operands[1], head.type.shape.back()));
-    kernel =
-        std::make_unique<RescaleKernel>(head.as_composite<ops::Rescale>()->levels, inputs, result);
+    const RescalingOperands rescaling(builder, group.head(), inputs);
+    kernel = std::make_unique<RescaleKernel>(rescaling, inputs, result);
   }
   builder.add(std::move(kernel), std::move(inputs), {result});
 }
