@@ -76,6 +76,8 @@ void narrow_tiles(const Panel& panel, const Tiles& tiles) {
       }
       weights += width * lanes;
     } while (++k != end);
+    FOVEAL_UNROLL
+    for (int i = 0; i < height * width; ++i) settle(sums[i / width][i % width]);
     Sums<height, width> results;
     FOVEAL_UNROLL
     for (int j = 0; j < width; ++j) {
@@ -83,7 +85,7 @@ void narrow_tiles(const Panel& panel, const Tiles& tiles) {
       const Vec scale = load(panel.column_scales + j * lanes);
       FOVEAL_UNROLL
       for (int i = 0; i < height; ++i) {
-        settle(sums[i][j]);
+        
         const Vec sum = hn::ConvertTo(floats, sums[i][j]);
         results[i][j] = hn::MulAdd(sum * splat(tiles.row_scales[tile * height + i]), scale, bias);
       }
