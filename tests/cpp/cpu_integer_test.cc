@@ -143,6 +143,21 @@ TEST(CpuIntegers, ConvolutionsAreExact) {
   EXPECT_NE(kernels.find("int8 convolution"), std::string::npos);
 }
 
+TEST(CpuIntegers, WinogradIsExact) {
+  const std::string kernels = check_trials(
+      20,
+      [](Trial& trial) -> std::vector<Value> {
+        const WindowAxis axis{.size = 3, .pad_low = trial.between(0, 2), .pad_high = 1};
+        const int64_t channels = trial.one_of({48, 67});
+        const Value x =
+            centred_input(trial, {trial.between(1, 2), trial.between(6, 9), 9, channels});
+        const Value weights = centred_weights(trial, {3, 3, channels, trial.one_of({48, 70})});
+        return {any_ending(trial, conv(x, weights, {axis, axis}, 1))};
+      },
+      0);
+  EXPECT_NE(kernels.find("int8 winograd"), std::string::npos);
+}
+
 TEST(CpuIntegers, DepthwiseConvolutionsAreExact) {
   const std::string kernels = check_trials(
       120,

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "backends/cpu/kernels/integer_winograd.h"
 #include "backends/cpu/walk.h"
 
 namespace foveal::cpu {
@@ -52,7 +53,48 @@ void write_units(std::span<const int16_t> weights, int64_t unit_bytes, void* uni
   }
 }
 
+/// Column by column in the scratch memory, and then transposed.
+template <class FilterAt>
+void pack_matrix(const IntegerFormat& format, int64_t runs, const FilterAt& filter_at,
+                 float* packed, float* scratch) {
+  const int64_t run_words = format.words / runs;
+  std::fill_n(packed, format.padded_columns(), 0);
+  for (int64_t panel = 0; panel < format.panels(); ++panel) {
+    const int64_t width = format.panel_width(panel);
+    const int64_t first = panel * format.panel_columns();
+    std::fill_n(scratch, width * format.words, 0);
+    for (int64_t j = 0; j < std::min(width, format.columns - first); ++j) {
+      const std::span<const int16_t> filter = filter_at(first + j);
+      packed[first + j] = std::bit_cast<float>(sum_of_weights(filter));
+      const int64_t length = std::ssize(filter) / runs;
+      for (int64_t run = 0; run < runs; ++run) {
+        write_units(filter.subspan(run * length, length), format.unit_bytes,
+                    scratch + j * format.words + run * run_words);
+      }
+    }
+    copy_box({1, format.words, width}, sizeof(float), reinterpret_cast<std::byte*>(scratch),
+             {0, 1, format.words}, reinterpret_cast<std::byte*>(packed + format.panel(panel)),
+             {0, width, 1});
+  }
+}
+
+/// Winograd's transform of three runs of `count` weights into four, doubled.
+void spread_taps(const int16_t* taps, int64_t count, int16_t* points, int64_t point_stride) {
+  for (int64_t i = 0; i < count; ++i) {
+    const int ends = taps[i] + taps[2 * count + i];
+    points[i] = static_cast<int16_t>(2 * taps[i]);
+    points[point_stride + i] = static_cast<int16_t>(ends + taps[count + i]);
+    points[2 * point_stride + i] = static_cast<int16_t>(ends - taps[count + i]);
+    points[3 * point_stride + i] = static_cast<int16_t>(2 * taps[2 * count + i]);
+  }
+}
+
 }  // namespace
+
+bool WeightBytes::has_byte_zeros() const {
+  return std::ranges::min(zeros) >= lowest_value(dtype) &&
+         std::ranges::max(zeros) <= highest_value(dtype);
+}
 
 int64_t WeightBytes::unit_bytes() const {
   const int64_t middle = dtype == DType::i8 ? 0 : 128;
@@ -63,32 +105,38 @@ Packing integer_matrix_packing(const IntegerFormat& format, int64_t groups, int6
                                const WeightBytes& bytes) {
   const auto fill = [=](const WeightView& weights, float* packed, float* scratch) {
     FilterReader reader(weights, bytes);
-    const int64_t run_words = format.words / runs;
     for (int64_t group = 0; group < groups; ++group, packed += format.size()) {
-      std::fill_n(packed, format.padded_columns(), 0);
-      for (int64_t panel = 0; panel < format.panels(); ++panel) {
-        // Column by column in the scratch memory, and then transposed.
-        const int64_t width = format.panel_width(panel);
-        const int64_t first = panel * format.panel_columns();
-        std::fill_n(scratch, width * format.words, 0);
-        for (int64_t j = 0; j < std::min(width, format.columns - first); ++j) {
-          const auto filter = reader.read(group * format.columns + first + j);
-          packed[first + j] = std::bit_cast<float>(sum_of_weights(filter));
-          const int64_t length = std::ssize(filter) / runs;
-          for (int64_t run = 0; run < runs; ++run) {
-            write_units(filter.subspan(run * length, length), format.unit_bytes,
-                        scratch + j * format.words + run * run_words);
-          }
-        }
-        copy_box({1, format.words, width}, sizeof(float), reinterpret_cast<std::byte*>(scratch),
-                 {0, 1, format.words}, reinterpret_cast<std::byte*>(packed + format.panel(panel)),
-                 {0, width, 1});
-      }
+      const auto filter_at = [&](int64_t j) { return reader.read(group * format.columns + j); };
+      pack_matrix(format, runs, filter_at, packed, scratch);
     }
   };
   return {fingerprint_of("integers", format.words, format.unit_bytes, format.lanes, groups, runs,
                          bytes.zeros),
           groups * format.size(), format.words * format.panel_columns(), fill};
+}
+
+Packing integer_winograd_packing(const IntegerFormat& format, const WeightBytes& bytes) {
+  const auto fill = [=](const WeightView& weights, float* packed, float* scratch) {
+    FilterReader reader(weights, bytes);
+    const int64_t channels = weights.layout.shape[2];
+    const int64_t matrix = format.columns * channels;
+    std::vector<int16_t> rows(4 * 3 * channels);
+    std::vector<int16_t> points(integer_winograd_points * matrix);
+    for (int64_t j = 0; j < format.columns; ++j) {
+      spread_taps(reader.read(j).data(), 3 * channels, rows.data(), 3 * channels);
+      for (int y = 0; y < 4; ++y)
+        spread_taps(&rows[y * 3 * channels], channels, &points[4 * y * matrix + j * channels],
+                    matrix);
+    }
+    for (int point = 0; point < integer_winograd_points; ++point, packed += format.size()) {
+      const auto filter_at = [&](int64_t j) {
+        return std::span(points).subspan(point * matrix + j * channels, channels);
+      };
+      pack_matrix(format, 1, filter_at, packed, scratch);
+    }
+  };
+  return {fingerprint_of("integer winograd", format.lanes, bytes.zeros),
+          integer_winograd_points * format.size(), format.words * format.panel_columns(), fill};
 }
 
 Packing depthwise_packing(const DepthwiseFormat& format, const WeightBytes& bytes) {

@@ -34,7 +34,7 @@ struct IntegerPanel {
   uintptr_t prefetch;
   int64_t prefetch_step;
 
-  bool writes_bytes;  // Otherwise sums, in rows of the widest panel.
+  bool writes_bytes;  // Otherwise whole vectors of sums.
   const float* scales;
   ops::Levels levels;
   Pixels<std::byte> output;
@@ -125,7 +125,7 @@ HWY_NOINLINE void integer_tiles(IntegerPanel& panel, const RowBlock& block, Rang
       for (int i = 0; i < height; ++i, output += output_stride) {
         FOVEAL_UNROLL
         for (int j = 0; j < width; ++j)
-          hn::Store(sums[i][j], ints, reinterpret_cast<int32_t*>(output) + j * lanes);
+          hn::StoreU(sums[i][j], ints, reinterpret_cast<int32_t*>(output) + j * lanes);
       }
     }
   }
@@ -172,8 +172,8 @@ void multiply_panel(const IntegerProduct& product, int64_t index, const RowBlock
   const Pixels<std::byte> output{product.output.row(block.first) + column * size_of(epilogue.dtype),
                                  product.output.stride};
   panel.writes_bytes = epilogue.is_plain_rescaling();
-  if (panel.writes_bytes) {
-    panel.scales = epilogue.scales + column;
+  if (panel.writes_bytes || (epilogue.dtype == DType::i32 && panel.columns % lanes == 0)) {
+    panel.scales = epilogue.from(0, column).scales;
     panel.output = output;
     run_tiles(panel, block, {0, block.count});
     return;

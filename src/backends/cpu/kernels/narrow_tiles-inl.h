@@ -85,7 +85,6 @@ void narrow_tiles(const Panel& panel, const Tiles& tiles) {
       const Vec scale = load(panel.column_scales + j * lanes);
       FOVEAL_UNROLL
       for (int i = 0; i < height; ++i) {
-        
         const Vec sum = hn::ConvertTo(floats, sums[i][j]);
         results[i][j] = hn::MulAdd(sum * splat(tiles.row_scales[tile * height + i]), scale, bias);
       }

@@ -17,14 +17,12 @@ bool keeps_groups_in_vectors(const Geometry& geometry, int64_t groups) {
 
 /// The tiles that beat the direct convolution by most, if any do.
 std::optional<WinogradShape> best_winograd(const Geometry& geometry, Precision precision) {
-  const auto is_plain = [](const WindowAxis& axis) {
-    return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
-  };
-  if (!is_plain(geometry.down)) return {};
+  if (!fits_winograd(geometry.down)) return {};
   std::optional<WinogradShape> best;
   double least = direct_cycles(geometry, precision);
   for (const WinogradShape shape : {WinogradShape{2, 2}, {4, 4}, {4, 1}}) {
-    if (shape.width == 1 ? geometry.across != WindowAxis{} : !is_plain(geometry.across)) continue;
+    if (shape.width == 1 ? geometry.across != WindowAxis{} : !fits_winograd(geometry.across))
+      continue;
     if (const double cycles = winograd_cycles(geometry, shape, precision); cycles < least) {
       least = cycles;
       best = shape;

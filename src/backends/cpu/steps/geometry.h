@@ -66,6 +66,10 @@ struct Geometry {
   }
 };
 
+inline bool fits_winograd(const WindowAxis& axis) {
+  return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
+}
+
 struct ProductSize {
   int64_t lines = 0;  ///< The units in which its rows can be divided.
   int64_t panels = 0;

@@ -4,86 +4,11 @@
 
 #include "backends/cpu/byte_operations.h"
 #include "backends/cpu/integer_packing.h"
+#include "backends/cpu/steps/integer_winograd.h"
 #include "backends/cpu/steps/window_rows.h"
 
 namespace foveal::cpu {
 namespace {
-
-/// The operands of a layer after its input and weights, and its result.
-class LayerOperands {
- public:
-  /// Appends to `inputs`.
-  LayerOperands(Builder& builder, const Group& group, std::vector<Place>& inputs)
-      : is_signed_(inputs[0].dtype == DType::i8) {
-    const Program& program = builder.program();
-    const Type& type = program[group.root()].type;
-    const auto append = [&](const Place& place) {
-      inputs.push_back(place);
-      return static_cast<int>(inputs.size()) - 1;
-    };
-    zero_ = append(builder.any(program[group.head()].operands[2]));
-    settings_.dtype = type.dtype;
-    if (group.integer_bias)
-      bias_ = append(builder.per_channel(*group.integer_bias, type.shape.back()));
-    rescaling_ =
-        group.rescale ? RescalingOperands(builder, *group.rescale, inputs) : RescalingOperands();
-    if (group.scales) scales_ = append(builder.per_channel(*group.scales, type.shape.back()));
-    if (const auto* addition = program[group.root()].as_composite<ByteAddition>()) {
-      ByteSum& sum = settings_.sum.emplace(addition->sum);
-      const std::vector<Id>& terms = program[group.root()].operands;
-      const bool comes_second = terms[1] == group.rescale;
-      if (comes_second) {
-        std::swap(sum.a, sum.b);
-        std::swap(sum.a_weight, sum.b_weight);
-      }
-      addend_ = append(builder.matrix(terms[comes_second ? 0 : 1]));
-      settings_.addend_stride = *inputs.back().row_stride();
-    }
-    of_floats_ = EpilogueOperands(builder, group, inputs);
-    output_ = static_cast<int>(inputs.size());
-    result_ = builder.matrix_result(group.root());
-    output_stride_ = *result_.row_stride() * size_of(type.dtype);
-  }
-
-  const Place& result() const { return result_; }
-  bool is_signed() const { return is_signed_; }
-  double cycles() const {
-    const int64_t elements = result_.shape().product();
-    return of_floats_.cycles(elements) +
-           (settings_.sum ? 3 * static_cast<double>(elements) / static_cast<double>(target().lanes)
-                          : 0);
-  }
-
-  int32_t unsigned_zero(const Work& work) const {
-    return *work.operand<int32_t>(zero_) + (is_signed_ ? 128 : 0);
-  }
-  Pixels<std::byte> output(const Work& work, int64_t pixel, int64_t channel) const {
-    return {work.operand<std::byte>(output_) + pixel * output_stride_ +
-                channel * size_of(settings_.dtype),
-            output_stride_};
-  }
-  IntegerEpilogue epilogue(const Work& work) const {
-    IntegerEpilogue epilogue = settings_;
-    if (bias_ >= 0) epilogue.bias = work.operand<int32_t>(bias_);
-    if (scales_ >= 0) epilogue.scales = work.operand<float>(scales_);
-    if (addend_ >= 0) epilogue.addend = work.operand<uint8_t>(addend_);
-    rescaling_.bind(work, epilogue);
-    epilogue.of_floats = of_floats_.bind(work);
-    return epilogue;
-  }
-
- private:
-  bool is_signed_;
-  IntegerEpilogue settings_;
-  RescalingOperands rescaling_;
-  EpilogueOperands of_floats_;
-  int zero_, output_;
-  int bias_ = -1;
-  int scales_ = -1;
-  int addend_ = -1;
-  Place result_;
-  int64_t output_stride_;
-};
 
 class ByteProductKernel final : public Kernel {
  public:
@@ -191,31 +116,6 @@ class ByteDepthwiseKernel final : public Kernel {
 
 }  // namespace
 
-RescalingOperands::RescalingOperands(Builder& builder, Id rescale, std::vector<Place>& inputs)
-    : first_(static_cast<int>(inputs.size())) {
-  const Instruction& call = builder.program()[rescale];
-  if (const auto* tflite = call.as_composite<ops::TfliteRescale>()) {
-    levels_ = tflite->levels;
-    rounding_ = tflite->rounding;
-  } else {
-    levels_ = call.as_composite<ops::Rescale>()->levels;
-  }
-  for (const Id factors : std::span(call.operands).subspan(1))
-    inputs.push_back(builder.per_channel(factors, call.type.shape.back()));
-}
-
-void RescalingOperands::bind(const Work& work, IntegerEpilogue& epilogue) const {
-  if (first_ < 0) return;
-  epilogue.levels = levels_;
-  epilogue.rounding = rounding_;
-  if (rounding_) {
-    epilogue.mantissas = work.operand<int32_t>(first_);
-    epilogue.exponents = work.operand<int32_t>(first_ + 1);
-  } else {
-    epilogue.scales = work.operand<float>(first_);
-  }
-}
-
 void add_byte_product(Builder& builder, const Group& group) {
   const Instruction& head = builder.program()[group.head()];
   const ByteProduct& product = *head.as_composite<ByteProduct>();
@@ -236,6 +136,7 @@ void add_byte_product(Builder& builder, const Group& group) {
     return;
   }
   const Geometry geometry = Geometry::of_product(input, head.type.shape, product.conv.window);
+  if (groups == 1 && try_integer_winograd(builder, group, geometry, bytes)) return;
   const Place image = image_place(builder, x, geometry);
   WindowRows windows(
       geometry, groups, image,

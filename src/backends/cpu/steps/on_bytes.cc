@@ -4,6 +4,7 @@
 #include "backends/cpu/kernels/integer_window.h"
 #include "backends/cpu/steps/geometry.h"
 #include "backends/cpu/steps/integer_layers.h"
+#include "backends/cpu/steps/integer_operands.h"
 #include "ops/composites.h"
 
 namespace foveal::cpu {
