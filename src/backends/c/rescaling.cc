@@ -32,13 +32,33 @@ struct Rescaling final : loops::ScalarComposite {
   std::string_view text;
 };
 
-constexpr std::string_view ties_to_even_text =
-    R"(/* x * multiplier / 2^(32 + shift), rounded to the nearest, and ties to even. */
+constexpr std::string_view as_float_text =
+    R"(/* x to a multiple of `unit`, a power of two, with ties to even. */
+static uint64_t to_multiple(uint64_t x, uint64_t unit) {
+  return unit == 1 ? x : (x + unit / 2 - ((x & unit) == 0)) & ~(unit - 1);
+}
+
+static uint64_t to_24_bits(uint64_t x) {
+  uint64_t unit = 1;
+  while (x >> 24 >= unit) unit *= 2;
+  return to_multiple(x, unit);
+}
+
+static int32_t rescale_slowly(int32_t x, int32_t multiplier, int32_t shift) {
+  const uint64_t left = to_24_bits((uint64_t)(x < 0 ? -(int64_t)x : x));
+  const uint64_t product = to_24_bits(left * (uint64_t)(multiplier < 0 ? -multiplier : multiplier));
+  const uint64_t size = to_multiple(product, (uint64_t)1 << (32 + shift)) >> (32 + shift);
+  const int32_t bounded = size < 0x40000000 ? (int32_t)size : 0x40000000;
+  return (x < 0) != (multiplier < 0) ? -bounded : bounded;
+}
+
+/* x * multiplier / 2^(32 + shift), rounded as float32 arithmetic would: that shows only near a tie. */
 static inline int32_t rescale(int32_t x, int32_t multiplier, int32_t shift) {
   const int64_t product = (int64_t)x * multiplier;
-  const int32_t high = (int32_t)(product >> 32);
-  const int32_t rounds_tie_up = (high >> shift & 1) | ((uint32_t)product != 0);
-  return (high + (((int32_t)1 << (shift - 1)) - 1) + rounds_tie_up) >> shift;
+  if (shift < 1 || (uint32_t)(product >> shift) - 0x7ffc0000u <= 0x80000u) {
+    return rescale_slowly(x, multiplier, shift);
+  }
+  return (((int32_t)(product >> 32) >> (shift - 1)) + 1) >> 1;
 }
 )";
 
@@ -93,6 +113,7 @@ Value spelled(const ops::TfliteRescale& rescale, Value sums, const Tensor& manti
 
 Value spelled(const ops::Rescale& rescale, Value sums, const Tensor& scales) {
   constexpr int multiplier_bits = 31;
+  constexpr int shortest_shift = -31;
   constexpr int longest_shift = 30;
   Factors factors{scales.shape()};
   for (const double scale : scales.to_doubles()) {
@@ -100,12 +121,12 @@ Value spelled(const ops::Rescale& rescale, Value sums, const Tensor& scales) {
     const double fraction = std::frexp(scale, &exponent);
     const int shift = -1 - exponent;
     const bool gives_zero = scale == 0 || shift > longest_shift;
-    if (!std::isfinite(scale) || (!gives_zero && shift < 1)) return {};
+    if (!std::isfinite(scale) || shift < shortest_shift) return {};
     factors.multipliers.push_back(
         gives_zero ? 0 : static_cast<int32_t>(std::ldexp(fraction, multiplier_bits)));
     factors.shifts.push_back(gives_zero ? 1 : shift);
   }
-  return rescaled({"rescale", ties_to_even_text}, sums, factors, rescale.levels);
+  return rescaled({"rescale", as_float_text}, sums, factors, rescale.levels);
 }
 
 }  // namespace

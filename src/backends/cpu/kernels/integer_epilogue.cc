@@ -64,17 +64,19 @@ void finish_bytes(const IntegerEpilogue& epilogue, Pixels<const int32_t> sums, i
   }
 }
 
-/// (a * b + addend) >> 31, in lanes of 64 bits.
-HWY_INLINE IntVec high_products(IntVec a, IntVec b, int64_t addend) {
+/// (a * b + addend) >> 31, by way of 64 bits.
+HWY_INLINE auto high_products(IntVec a, IntVec b, IntVec addend) {
+  const hn::RebindToUnsigned<Ints> sizes;
   const hn::Repartition<uint64_t, Ints> wide;
   const auto odd = [&](IntVec x) FOVEAL_INLINE {
     return hn::BitCast(ints, hn::ShiftRight<32>(hn::BitCast(wide, x)));
   };
-  const auto product = [&](IntVec x, IntVec y) FOVEAL_INLINE {
-    return hn::BitCast(wide, hn::MulEven(x, y)) + hn::Set(wide, addend);
+  const auto of_even = [&](IntVec x, IntVec y, IntVec z) FOVEAL_INLINE {
+    return hn::MulEven(hn::BitCast(sizes, x), hn::BitCast(sizes, y)) +
+           hn::And(hn::BitCast(wide, z), hn::Set(wide, UINT32_MAX));
   };
-  return hn::OddEven(hn::BitCast(ints, hn::ShiftLeft<1>(product(odd(a), odd(b)))),
-                     hn::BitCast(ints, hn::ShiftRight<31>(product(a, b))));
+  return hn::OddEven(hn::BitCast(sizes, hn::ShiftLeft<1>(of_even(odd(a), odd(b), odd(addend)))),
+                     hn::BitCast(sizes, hn::ShiftRight<31>(of_even(a, b, addend))));
 }
 
 /// Both ways end in a shift whose ties go away from zero, so it is done on the magnitude.
@@ -92,12 +94,13 @@ void finish_tflite(const IntegerEpilogue& epilogue, Pixels<const int32_t> sums, 
     const auto halves = hn::ShiftRight<1>(hn::Set(sizes, 1) << shifts);
     for (int64_t pixel = 0; pixel < pixels; ++pixel) {
       const IntVec sum = load_ints(sums.row(pixel) + at, part);
-      const IntVec size =
-          rounding == ops::TfliteRounding::twice
-              ? hn::Abs(high_products(sum, mantissas, 1 << 30))
-              : high_products(hn::Abs(hn::Max(sum, hn::Set(ints, -INT32_MAX))), mantissas, 0);
-      const IntVec steps = hn::BitCast(ints, (hn::BitCast(sizes, size) + halves) >> shifts);
-      const IntVec level = hn::IfNegativeThenElse(sum, zero - steps, zero + steps);
+      const IntVec sign = hn::ShiftRight<31>(sum);
+      // The first of two roundings takes ties upwards.
+      const IntVec half =
+          rounding == ops::TfliteRounding::twice ? hn::Set(ints, 1 << 30) + sign : hn::Zero(ints);
+      const auto size = high_products(hn::Xor(sum, sign) - sign, mantissas, half);
+      const IntVec level =
+          hn::Xor(hn::BitCast(ints, (size + halves) >> shifts), sign) - sign + zero;
       part.store_bytes(hn::Min(hn::Max(level, low), high),
                        reinterpret_cast<uint8_t*>(output.row(pixel)) + at);
     }
