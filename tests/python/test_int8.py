@@ -98,9 +98,11 @@ def check_against_floats(model):
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8])
 @pytest.mark.parametrize("name", GRAPHS)
 def test_layers_stay_in_integers(name, dtype):
-    steps = check_against_floats(built(GRAPHS[name], dtype)).profile({"x": IMAGE}, runs=1)["steps"]
+    model = built(GRAPHS[name], dtype)
+    steps = check_against_floats(model).profile({"x": IMAGE}, runs=1)["steps"]
     assert any("int8" in step["kernel"] for step in steps)
-    assert not [step for step in steps[:-1] if step["type"].startswith("float")]
+    in_floats = [step["node"] for step in steps if step["type"].startswith("float")]
+    assert all(f"'{model.graph.output[0].name}'" in node for node in in_floats)
 
 
 @pytest.mark.parametrize("bias", [1e6, -3e9, 1e30])
