@@ -11,7 +11,7 @@ EARLIER_ONNX := build/earlier-onnx
 WITH_FOVEAL := PYTHONPATH=build/release/python
 C_SOURCES = $(shell git ls-files '*.c' '*.cc' '*.cpp' '*.h' '*.hpp')
 
-.PHONY: help build demo test sanitize races lint format bench bench-report check-models \
+.PHONY: help build demo fashion test sanitize races lint format bench bench-report check-models \
         check-c packages lint-packages cortex-m-packages
 # Two package managers or two builds must not run at once. Ninja uses every core by itself.
 .NOTPARALLEL:
@@ -24,6 +24,10 @@ build: build/release/build.ninja ## Build the library, the command and the Pytho
 
 demo: build ## Classify a photo with a pretrained ResNet-18
 	@$(WITH_FOVEAL) $(VENV)/bin/python -m tools.demo
+
+fashion: build $(VENV)/fashion.installed ## Train a small CNN on Fashion-MNIST, and plot the curve
+	@tools/install-packages dataset-fashion-mnist
+	$(WITH_FOVEAL) $(VENV)/bin/python examples/train_fashion_mnist.py $(ARGS)
 
 test: build cortex-m-packages $(VENV)/test.installed $(EARLIER_ONNX)/installed ## Run the C++ and Python tests; ARGS go to pytest
 	ctest --preset release
@@ -93,6 +97,9 @@ $(VENV)/demo.installed: requirements/demo.txt $(VENV)/pyvenv.cfg
 	$(pip_install)
 
 $(VENV)/test.installed: requirements/test.txt $(VENV)/demo.installed
+	$(pip_install)
+
+$(VENV)/fashion.installed: requirements/fashion.txt $(VENV)/test.installed
 	$(pip_install)
 
 $(EARLIER_ONNX)/installed: requirements/earlier-onnx.txt | $(VENV)/pyvenv.cfg

@@ -12,6 +12,7 @@ from bench import measures, quantization, shapes, tables, zoo
 from bench.engines import MAIN_PEERS, TITLES
 from bench.measures import Heat
 from bench.results import DEFAULT_PATH, Results
+from bench.training.race import race_training
 
 MEASURES = (
     "latency",
@@ -26,6 +27,7 @@ MEASURES = (
     "pixels",
     "generated-c",
     *quantization.MEASURES,
+    "training",
     "operators",
 )
 
@@ -115,6 +117,8 @@ def measure(args: argparse.Namespace) -> Results:
             from bench import generated_c
 
             generated_c.measure(results)
+        if "training" in wanted:
+            race_training(results, args.models, max(args.threads), args.rounds)
         if "operators" in wanted:
             # Last, and only now: this loads PyTorch and its threads into the process.
             from bench.operators.measure import race_operators

@@ -24,6 +24,9 @@ class Measure(StrEnum):
     LIBRARY_SIZE = auto()  # Bytes.
     CALL_COST = auto()  # Seconds.
     FUSED_LEAD = auto()  # NumPy's time over Foveal's.
+    TRAINING_STEP = auto()  # Seconds.
+    TRAINING_MEMORY = auto()  # Bytes.
+    TRAINING_LOSS_GAP = auto()  # The most, relative to plain PyTorch's losses.
     SMALL_OPERATOR = auto()  # Seconds; the model is an operator.
     LARGE_OPERATOR = auto()  # Likewise.
     IMAGE_OPERATOR = auto()  # Seconds; the model is an operator at a size.

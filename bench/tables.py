@@ -8,6 +8,7 @@ from bench import operators, targets, zoo
 from bench.engines import ALL_PEERS, MAIN_PEERS, TITLES
 from bench.quantization import targets as quantization_targets
 from bench.results import Measure, Results
+from bench.training import report as training
 
 # The heading of each measure's table, and the factor from its stored unit to the one shown.
 HEADINGS = {
@@ -165,6 +166,7 @@ def sections(results: Results) -> dict[str, str]:
     """Every table by name; a table with nothing to show is empty."""
     listings = {
         "problems": [["Model", "Engine", "Why there is no figure"], *_problems(results)],
+        "training": training.rows(results),
         "setup": [["Setup", ""], *map(list, results.setup.items())],
         "targets": [["Target", "Goal", "Found", ""], *_verdicts(results)],
     }

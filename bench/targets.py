@@ -8,6 +8,7 @@ from bench import operators, zoo
 from bench.engines import ALL_PEERS, MAIN_PEERS
 from bench.measures import AVX2_MODELS
 from bench.results import Measure, Results
+from bench.training import report as training
 
 
 @dataclass(frozen=True)
@@ -180,6 +181,7 @@ def judge(results: Results) -> Iterator[Verdict]:
         assert size is not None
         yield Verdict("Stripped library", "≤ 8 MB", f"{size / 1e6:.1f} MB", size <= 8e6)
     yield from _judge_calls(results)
+    yield from (Verdict(*fields) for fields in training.verdicts(results))
     yield from _image_verdicts(results)
     yield from _judge_generated_c(results)
 

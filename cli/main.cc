@@ -5,6 +5,7 @@
 #include "foveal/foveal.h"
 #include "quantize.h"
 #include "text.h"
+#include "train.h"
 
 namespace foveal::cli {
 namespace {
@@ -140,6 +141,43 @@ CLI::App* add_quantize_command(CLI::App& app, Arguments& arguments, QuantizeArgu
   return command;
 }
 
+CLI::App* add_train_command(CLI::App& app, Arguments& common, TrainArguments& arguments) {
+  CLI::App* train =
+      add_command(app, "train", "Fine-tune a classifier on folders of images", common);
+  train->add_option("MODEL", common.model, "An ONNX file")->required();
+  train->add_option("DATA", arguments.data, "A folder with one subfolder for each class")
+      ->required();
+  train->add_option("-o,--output", arguments.output, "The ONNX file to write")->required();
+  train->add_option("--epochs", arguments.epochs, "Default: 5")->check(positive);
+  train->add_option("--batch", arguments.batch, "The most images in a step; default: 32")
+      ->check(positive);
+  train->add_option("--validation", arguments.validation, "The share set aside; default: 0.2")
+      ->check(CLI::Range(0.0, 0.9).description(""));
+  train->add_option("--optimizer", arguments.optimizer, "Default: adamw; sgd has momentum 0.9")
+      ->check(CLI::IsMember({"adamw", "adam", "sgd"}));
+  const CLI::Validator amount = CLI::Range(0.0, 1e9).description("");
+  train->add_option("--lr", arguments.rate, "Default: 0.0003, or 0.003 with sgd or --head-only")
+      ->check(amount);
+  train->add_option("--weight-decay", arguments.weight_decay, "Default: none")->check(amount);
+  train->add_option("--clip-norm", arguments.clip_norm, "The most for the gradient's norm")
+      ->check(amount);
+  add_list(train, "--freeze", arguments.freeze,
+           "Keep the weights whose names match, as in 'conv1.*'");
+  train->add_flag("--new-head", arguments.new_head,
+                  "Replace the last layer even if it has as many classes");
+  train->add_flag("--head-only", arguments.head_only, "Train a new last layer, and nothing else");
+  train->add_option("--seed", arguments.seed, "Of the split, the order and dropout");
+  train->add_flag("--resume", arguments.resume, "Go on from OUTPUT.checkpoint, if it is there");
+  train
+      ->add_option("--checkpoint-seconds", arguments.checkpoint_seconds,
+                   "Between checkpoints within an epoch; default: 60")
+      ->check(amount);
+  train->add_option("--threads", common.threads, "Default: every CPU")->check(positive);
+  train->add_option("--precision", common.precision, "Default: f32");
+  add_image_options(train, common.image);
+  return train;
+}
+
 ExitStatus dispatch(int count, char** words) {
   Arguments arguments;
   CLI::App app("Runs neural networks.", "foveal");
@@ -156,6 +194,8 @@ ExitStatus dispatch(int count, char** words) {
   CLI::App* emitting = add_command(app, "emit-c", "Compile a model to plain C", arguments);
   QuantizeArguments quantization;
   CLI::App* quantizing = add_quantize_command(app, arguments, quantization);
+  TrainArguments for_training;
+  const CLI::App* training = add_train_command(app, arguments, for_training);
   add_command(app, "devices", "List the devices that models can run on", arguments);
   for (CLI::App* command : {running, inspecting, timing}) add_model_options(command, arguments);
   for (CLI::App* command : {inspecting, timing, emitting}) {
@@ -175,6 +215,7 @@ ExitStatus dispatch(int count, char** words) {
     return wrong_usage;
   }
   if (quantizing->parsed()) return quantize(arguments, quantization), success;
+  if (training->parsed()) return train(arguments, for_training), success;
   if (running->parsed()) return run(arguments) ? success : failure;
   if (emitting->parsed()) return emit_c(arguments), success;
   if (storing->parsed()) return store_preprocess(arguments), success;

@@ -2938,6 +2938,105 @@ inline std::vector<Value> ssd_negative_loss(Input loss, Input labels,
       detail::options_of(given.out, given.accumulate));
 }
 
+struct VjpOptions {
+  std::optional<Operator> function = {};
+  Values<int64_t> variables = {};
+  std::vector<Operand> out = {};
+  Accumulation accumulate = {1, 0};
+};
+/// The gradient of sum(function(inputs) * cotangent) for each input, or for those at the places in
+/// variables; zeros for one that is not floats.
+inline std::vector<Value> vjp(Input cotangent, List<Operand> inputs = {},
+    const VjpOptions& given = {}) {
+  static const Operator op("vjp");
+  return op.call(detail::joined({cotangent}, inputs), {{"function", given.function},
+      {"variables", given.variables}}, detail::options_of(given.out, given.accumulate));
+}
+
+struct SgdOptions {
+  std::optional<double> lr = {};
+  std::optional<bool> nesterov = {};
+  std::optional<double> momentum = {};
+  std::optional<double> dampening = {};
+  std::optional<double> weight_decay = {};
+  std::vector<Operand> out = {};
+  Accumulation accumulate = {1, 0};
+};
+/// A step of PyTorch's SGD; the first one has no velocity.
+inline std::vector<Value> sgd(Input weights, Input gradient, Input velocity = {},
+    const SgdOptions& given = {}) {
+  static const Operator op("sgd");
+  return op.call({weights, gradient, velocity}, {{"lr", given.lr}, {"nesterov", given.nesterov},
+      {"momentum", given.momentum}, {"dampening", given.dampening},
+      {"weight_decay", given.weight_decay}}, detail::options_of(given.out, given.accumulate));
+}
+
+struct MomentumOptions {
+  std::optional<double> lr = {};
+  std::optional<bool> nesterov = {};
+  std::optional<double> momentum = {};
+  std::optional<bool> with_half = {};
+  std::vector<Operand> out = {};
+  Accumulation accumulate = {1, 0};
+};
+/// velocity = momentum * velocity + gradient / loss_scale, and weights -= lr * velocity; half is
+/// the new weights as float16.
+inline std::vector<Value> momentum(Input weights, Input gradient, Input velocity,
+    Input loss_scale = {}, const MomentumOptions& given = {}) {
+  static const Operator op("momentum");
+  return op.call({weights, gradient, velocity, loss_scale}, {{"lr", given.lr},
+      {"nesterov", given.nesterov}, {"momentum", given.momentum}, {"with_half", given.with_half}},
+      detail::options_of(given.out, given.accumulate));
+}
+
+struct AdamOptions {
+  std::optional<double> lr = {};
+  std::optional<bool> nesterov = {};
+  std::optional<double> beta1 = {};
+  std::optional<double> beta2 = {};
+  std::optional<double> epsilon = {};
+  std::vector<Operand> out = {};
+  Accumulation accumulate = {1, 0};
+};
+/// A step of TensorFlow's Adam, given each beta to the power of the step's number.
+inline std::vector<Value> adam(Input weights, Input gradient, Input mean, Input squares,
+    Input beta1_power, Input beta2_power, const AdamOptions& given = {}) {
+  static const Operator op("adam");
+  return op.call({weights, gradient, mean, squares, beta1_power, beta2_power}, {{"lr", given.lr},
+      {"nesterov", given.nesterov}, {"beta1", given.beta1}, {"beta2", given.beta2},
+      {"epsilon", given.epsilon}}, detail::options_of(given.out, given.accumulate));
+}
+
+struct AssignOptions {
+  Operand out = {};
+  Accumulation accumulate = {1, 0};
+};
+/// The value, which has the variable's type and shape; out=variable stores it.
+inline Value assign(Input variable, Input value, const AssignOptions& given = {}) {
+  static const Operator op("assign");
+  return op.call_one({variable, value}, {}, detail::options_of(given.out, given.accumulate));
+}
+
+struct AssignAddOptions {
+  Operand out = {};
+  Accumulation accumulate = {1, 0};
+};
+/// variable + value, likewise.
+inline Value assign_add(Input variable, Input value, const AssignAddOptions& given = {}) {
+  static const Operator op("assign_add");
+  return op.call_one({variable, value}, {}, detail::options_of(given.out, given.accumulate));
+}
+
+struct AssignSubOptions {
+  Operand out = {};
+  Accumulation accumulate = {1, 0};
+};
+/// variable - value, likewise.
+inline Value assign_sub(Input variable, Input value, const AssignSubOptions& given = {}) {
+  static const Operator op("assign_sub");
+  return op.call_one({variable, value}, {}, detail::options_of(given.out, given.accumulate));
+}
+
 struct ToChannelBlocksOptions {
   const char* layout = {};
   std::optional<int64_t> block = {};

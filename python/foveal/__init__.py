@@ -25,9 +25,13 @@ from foveal._plugins import load_operator, register_operator
 from foveal._preprocess import Frame, Preprocess
 from foveal._quantize import quantize
 from foveal._streams import Future
+from foveal._train import SGD, Adam, AdamW, StepReport, Trainer, TrainingProgress, vjp
 from foveal._types import Device, Path, Port, Source, TensorType, path_or_content
 
 __all__ = [
+    "SGD",
+    "Adam",
+    "AdamW",
     "Builder",
     "CancelledError",
     "Device",
@@ -43,10 +47,13 @@ __all__ = [
     "Plan",
     "Port",
     "Preprocess",
+    "StepReport",
     "Stream",
     "Symbol",
     "TensorType",
     "TimedOutError",
+    "Trainer",
+    "TrainingProgress",
     "UnsupportedError",
     "constant",
     "cpu_target",
@@ -66,6 +73,7 @@ __all__ = [
     "set_threads",
     "threads",
     "to_dlpack",
+    "vjp",
     "write_image",
 ]
 __version__ = _native.version

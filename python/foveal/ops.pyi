@@ -10,39 +10,40 @@ _Integers: TypeAlias = int | Sequence[int]
 _Numbers: TypeAlias = float | Sequence[float]
 _Factors: TypeAlias = tuple[float, float]
 
-__all__ = ["abs", "abs_diff", "activation", "add", "add_n", "add_weighted", "adder_conv",
-    "alpha_blend", "arange", "argmax", "argmin", "assert_", "audio_spectrogram", "avg_pool",
-    "batch_norm", "batch_norm_fold", "batch_norm_training", "batch_to_space", "bias_add",
-    "binary_cross_entropy", "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor", "box_blur",
-    "broadcast_to", "cast", "ceil", "channel_shuffle", "clip", "compare", "concat",
-    "control_depend", "conv", "conv_transpose", "cos", "crop", "crop_and_resize", "cumprod",
-    "cumsum", "cvt_color", "depend", "depth_to_space", "dequantize", "detection_post_process",
-    "dilate", "div", "dropout", "eltwise", "elu", "embedding", "equal", "erf", "erode", "exp",
-    "expm1", "extract_image_patches", "fake_quantize", "fill", "flatten", "flip", "floor",
-    "floor_div", "fmod", "from_channel_blocks", "from_weight_tiles", "full", "gather", "gather_nd",
-    "gaussian_blur", "gelu", "greater", "greater_equal", "grouped_softmax", "gru", "hard_sigmoid",
-    "hard_swish", "hashtable_lookup", "heatmap_to_coords", "if_", "imag", "instance_norm", "interp",
-    "invert_permutation", "is_finite", "l2_loss", "l2_normalize", "l2_pool", "layer_norm",
-    "leaky_relu", "less", "less_equal", "linear", "linspace", "local_response_norm", "log", "log1p",
-    "log_softmax", "logical_and", "logical_not", "logical_or", "logical_xor", "lsh_projection",
-    "lstm", "matmul", "max_pool", "max_pool_with_argmax", "max_unpool", "maximum",
-    "mean_variance_norm", "merge", "mfcc", "min_max_loc", "minimum", "mod", "mul", "multinomial",
-    "neg", "nms", "nonzero", "not_equal", "one_hot", "pad", "partial", "pow", "prelu",
-    "premultiply_alpha", "prior_box", "quantize", "quantized_cast", "random_fill", "random_normal",
-    "random_shuffle", "random_uniform", "rank", "real", "reciprocal", "reduce_all", "reduce_l1",
-    "reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_sum", "reduce_sum_square",
-    "relu", "relu6", "reorg", "replace_background", "rescale", "reshape", "resize",
-    "reverse_sequence", "rfft", "roi_pool", "rotate", "round", "rsqrt", "scale", "scale_add",
-    "scatter_nd", "segment_sum", "selu", "shape", "sigmoid", "sigmoid_cross_entropy", "sign", "sin",
-    "size", "skip_gram", "slice", "smooth_l1_loss", "softmax", "softmax_cross_entropy", "softplus",
-    "softsign", "space_to_batch", "space_to_depth", "sparse_softmax_cross_entropy",
-    "sparse_to_dense", "spatial_pyramid_pool", "splice", "split", "sqrt", "square",
-    "squared_difference", "squeeze", "ssd_negative_loss", "stack", "strided_slice", "sub", "swish",
-    "switch", "tan", "tanh", "tensor_list_from_tensor", "tensor_list_get_item",
-    "tensor_list_reserve", "tensor_list_set_item", "tensor_list_stack", "text_features",
-    "text_normalize", "text_predict", "threshold", "thresholded_relu", "tile", "to_channel_blocks",
-    "to_weight_tiles", "top_k", "transpose", "unique", "unsqueeze", "unstack", "warp_affine",
-    "warp_perspective", "where", "while_loop", "zeros_like"]
+__all__ = ["abs", "abs_diff", "activation", "adam", "add", "add_n", "add_weighted", "adder_conv",
+    "alpha_blend", "arange", "argmax", "argmin", "assert_", "assign", "assign_add", "assign_sub",
+    "audio_spectrogram", "avg_pool", "batch_norm", "batch_norm_fold", "batch_norm_training",
+    "batch_to_space", "bias_add", "binary_cross_entropy", "bitwise_and", "bitwise_not",
+    "bitwise_or", "bitwise_xor", "box_blur", "broadcast_to", "cast", "ceil", "channel_shuffle",
+    "clip", "compare", "concat", "control_depend", "conv", "conv_transpose", "cos", "crop",
+    "crop_and_resize", "cumprod", "cumsum", "cvt_color", "depend", "depth_to_space", "dequantize",
+    "detection_post_process", "dilate", "div", "dropout", "eltwise", "elu", "embedding", "equal",
+    "erf", "erode", "exp", "expm1", "extract_image_patches", "fake_quantize", "fill", "flatten",
+    "flip", "floor", "floor_div", "fmod", "from_channel_blocks", "from_weight_tiles", "full",
+    "gather", "gather_nd", "gaussian_blur", "gelu", "greater", "greater_equal", "grouped_softmax",
+    "gru", "hard_sigmoid", "hard_swish", "hashtable_lookup", "heatmap_to_coords", "if_", "imag",
+    "instance_norm", "interp", "invert_permutation", "is_finite", "l2_loss", "l2_normalize",
+    "l2_pool", "layer_norm", "leaky_relu", "less", "less_equal", "linear", "linspace",
+    "local_response_norm", "log", "log1p", "log_softmax", "logical_and", "logical_not",
+    "logical_or", "logical_xor", "lsh_projection", "lstm", "matmul", "max_pool",
+    "max_pool_with_argmax", "max_unpool", "maximum", "mean_variance_norm", "merge", "mfcc",
+    "min_max_loc", "minimum", "mod", "momentum", "mul", "multinomial", "neg", "nms", "nonzero",
+    "not_equal", "one_hot", "pad", "partial", "pow", "prelu", "premultiply_alpha", "prior_box",
+    "quantize", "quantized_cast", "random_fill", "random_normal", "random_shuffle",
+    "random_uniform", "rank", "real", "reciprocal", "reduce_all", "reduce_l1", "reduce_max",
+    "reduce_mean", "reduce_min", "reduce_prod", "reduce_sum", "reduce_sum_square", "relu", "relu6",
+    "reorg", "replace_background", "rescale", "reshape", "resize", "reverse_sequence", "rfft",
+    "roi_pool", "rotate", "round", "rsqrt", "scale", "scale_add", "scatter_nd", "segment_sum",
+    "selu", "sgd", "shape", "sigmoid", "sigmoid_cross_entropy", "sign", "sin", "size", "skip_gram",
+    "slice", "smooth_l1_loss", "softmax", "softmax_cross_entropy", "softplus", "softsign",
+    "space_to_batch", "space_to_depth", "sparse_softmax_cross_entropy", "sparse_to_dense",
+    "spatial_pyramid_pool", "splice", "split", "sqrt", "square", "squared_difference", "squeeze",
+    "ssd_negative_loss", "stack", "strided_slice", "sub", "swish", "switch", "tan", "tanh",
+    "tensor_list_from_tensor", "tensor_list_get_item", "tensor_list_reserve",
+    "tensor_list_set_item", "tensor_list_stack", "text_features", "text_normalize", "text_predict",
+    "threshold", "thresholded_relu", "tile", "to_channel_blocks", "to_weight_tiles", "top_k",
+    "transpose", "unique", "unsqueeze", "unstack", "vjp", "warp_affine", "warp_perspective",
+    "where", "while_loop", "zeros_like"]
 
 def add(a: Any, b: Any, /, *, alpha: float = ..., saturate: bool = ..., activation: str = ...,
     activation_parameters: _Numbers | None = ..., out: Any = ..., accumulate: _Factors | None = ...,
@@ -1057,6 +1058,41 @@ def l2_loss(x: Any, /, *, out: Any = ..., accumulate: _Factors | None = ...,
 def ssd_negative_loss(loss: Any, labels: Any, /, *, background: float = ..., minuend: float = ...,
     out: Any = ..., accumulate: _Factors | None = ..., name: str | None = ...) -> Any:
     """A mask of 1 where the label is above the background's, and loss * (minuend - mask)."""
+
+def vjp(cotangent: Any, /, *inputs: Any, function: Callable[..., Any],
+    variables: _Integers | None = ..., out: Any = ..., accumulate: _Factors | None = ...,
+    name: str | None = ...) -> Any:
+    """The gradient of sum(function(inputs) * cotangent) for each input, or for those at the places
+    in variables; zeros for one that is not floats."""
+
+def sgd(weights: Any, gradient: Any, velocity: Any = ..., /, *, lr: float, nesterov: bool = ...,
+    momentum: float = ..., dampening: float = ..., weight_decay: float = ..., out: Any = ...,
+    accumulate: _Factors | None = ..., name: str | None = ...) -> Any:
+    """A step of PyTorch's SGD; the first one has no velocity."""
+
+def momentum(weights: Any, gradient: Any, velocity: Any, loss_scale: Any = ..., /, *, lr: float,
+    nesterov: bool = ..., momentum: float = ..., with_half: bool = ..., out: Any = ...,
+    accumulate: _Factors | None = ..., name: str | None = ...) -> Any:
+    """velocity = momentum * velocity + gradient / loss_scale, and weights -= lr * velocity; half is
+    the new weights as float16."""
+
+def adam(weights: Any, gradient: Any, mean: Any, squares: Any, beta1_power: Any, beta2_power: Any,
+    /, *, lr: float, nesterov: bool = ..., beta1: float = ..., beta2: float = ...,
+    epsilon: float = ..., out: Any = ..., accumulate: _Factors | None = ...,
+    name: str | None = ...) -> Any:
+    """A step of TensorFlow's Adam, given each beta to the power of the step's number."""
+
+def assign(variable: Any, value: Any, /, *, out: Any = ..., accumulate: _Factors | None = ...,
+    name: str | None = ...) -> Any:
+    """The value, which has the variable's type and shape; out=variable stores it."""
+
+def assign_add(variable: Any, value: Any, /, *, out: Any = ..., accumulate: _Factors | None = ...,
+    name: str | None = ...) -> Any:
+    """variable + value, likewise."""
+
+def assign_sub(variable: Any, value: Any, /, *, out: Any = ..., accumulate: _Factors | None = ...,
+    name: str | None = ...) -> Any:
+    """variable - value, likewise."""
 
 def to_channel_blocks(x: Any, /, *, layout: str = ..., block: int | None = ..., out: Any = ...,
     accumulate: _Factors | None = ..., name: str | None = ...) -> Any:

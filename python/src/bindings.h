@@ -20,8 +20,12 @@ void bind_streams(nb::module_& module);
 void bind_plugins(nb::module_& module);
 void bind_memory(nb::module_& module);
 void bind_quantize(nb::module_& module);
+void bind_training(nb::module_& module);
 
 nb::object to_python(Model model);
+/// A dict of arrays as the inputs of a `foveal.Model`. They may point into arrays, which are added
+/// to `owners`.
+std::vector<Value> inputs_of(nb::handle model, nb::handle feeds, std::vector<nb::object>& owners);
 /// A `foveal.Port`.
 nb::object to_python(const foveal_port& port);
 

@@ -131,12 +131,6 @@ class BoundModel {
     return parse_json(unlocked([&] { return model_.profile(inputs, runs); }));
   }
 
- private:
-  size_t input_index(nb::handle name) const {
-    PyObject* index = PyDict_GetItem(input_indices_.ptr(), name.ptr());
-    return index != nullptr ? PyLong_AsSize_t(index) : model_.find_input(c_string(name));
-  }
-
   std::vector<Value> read(nb::handle feeds, std::vector<nb::object>& owners) const {
     std::vector<Value> values(inputs_.size());
     owners.reserve(inputs_.size());
@@ -147,6 +141,12 @@ class BoundModel {
                           : from_python(object, inputs_[index], owners);
     }
     return values;
+  }
+
+ private:
+  size_t input_index(nb::handle name) const {
+    PyObject* index = PyDict_GetItem(input_indices_.ptr(), name.ptr());
+    return index != nullptr ? PyLong_AsSize_t(index) : model_.find_input(c_string(name));
   }
 
   const std::vector<nb::object>& keys_of(const Wanted& wanted) const {
@@ -205,6 +205,10 @@ nb::object to_python(const foveal_port& port) {
 nb::object to_python(Model model) { return nb::cast(BoundModel(std::move(model))); }
 
 const Model& model_from(nb::handle model) { return nb::cast<const BoundModel&>(model).model(); }
+
+std::vector<Value> inputs_of(nb::handle model, nb::handle feeds, std::vector<nb::object>& owners) {
+  return nb::cast<const BoundModel&>(model).read(feeds, owners);
+}
 
 void bind_model(nb::module_& module) {
   nb::class_<BoundModel>(module, "Model", "Runs at any input shapes, from many threads at once.",

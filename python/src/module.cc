@@ -69,4 +69,5 @@ NB_MODULE(_native, module) {
   bind_plugins(module);
   bind_memory(module);
   bind_quantize(module);
+  bind_training(module);
 }

@@ -1,3 +1,5 @@
+#include "api/reports.h"
+
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -7,7 +9,6 @@
 #include "graph/operator.h"
 #include "runtime/c_export.h"
 #include "runtime/inspector.h"
-#include "runtime/profiler.h"
 
 using namespace foveal;
 using namespace foveal::api;
@@ -153,6 +154,10 @@ std::vector<InputHint> hints_by_input(const foveal_model& model, const foveal_in
 
 }  // namespace
 
+char* api::profile_report(const StepProfile& profile, int runs) {
+  return report_of(profile_json(profile, runs));
+}
+
 foveal_status foveal_model_inspect(const foveal_model* model, const foveal_input_hint* hints,
                                    size_t hint_count, char** report) {
   return give(report, [&] {
@@ -167,8 +172,7 @@ foveal_status foveal_model_profile(const foveal_model* model, const foveal_value
   return give(report, [&] {
     std::vector<Datum> data;
     append_data(inputs, input_count, data);
-    return report_of(
-        profile_json(profile_steps(not_null(model, "model")->model, data, runs), runs));
+    return profile_report(profile_steps(not_null(model, "model")->model, data, runs), runs);
   });
 }
 

@@ -30,7 +30,8 @@ LoopResults loop(Program& program, int64_t max_trips, std::span<const Value> ini
   require(max_trips >= 0, "expected 0 or more trips, got {}", max_trips);
   Program& outer = innermost(program, initial);
   const auto inner = std::make_shared<Program>(&outer);
-  inner->set_origin(outer.origin());
+  const std::string* origin = outer.origin();
+  inner->set_origin(origin);
   const Value trip = inner->input({DType::i64, {}});
   std::vector<Value> carried;
   for (const Value value : initial) carried.push_back(inner->input(value.type()));
@@ -52,6 +53,7 @@ LoopResults loop(Program& program, int64_t max_trips, std::span<const Value> ini
     results.push_back({value.dtype(), Shape{max_trips} + value.shape()});
   }
   inner->set_outputs(outputs);
+  outer.set_origin(origin);
 
   std::vector<Value> operands(initial.begin(), initial.end());
   operands.insert(operands.end(), inner->captures().begin(), inner->captures().end());

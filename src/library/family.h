@@ -89,6 +89,7 @@ void add_control(Family family);
 void add_sequences(Family family);
 void add_quantization(Family family);
 void add_losses(Family family);
+void add_training(Family family);
 void add_layouts(Family family);
 
 }  // namespace foveal::library

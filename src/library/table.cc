@@ -33,6 +33,7 @@ struct Table {
     add_sequences({"sequence", entries});
     add_quantization({"quant", entries});
     add_losses({"loss", entries});
+    add_training({"training", entries});
     add_layouts({"layout", entries});
     for (Entry& entry : entries) {
       std::string& names = attribute_names.emplace_back();

@@ -54,7 +54,9 @@ Value softsign(Value x) {
 }
 
 Value softplus(Value x) {
-  return in_floats(x, [](Value v) { return relu(v) + pointwise(ScalarFn::log1p, exp(-abs(v))); });
+  // Unlike -abs(v), this choice has a slope at 0, which makes up for the ReLU's lack of one.
+  return in_floats(
+      x, [](Value v) { return relu(v) + pointwise(ScalarFn::log1p, exp(where(v > 0, -v, v))); });
 }
 
 Value mish(Value x) {

@@ -70,7 +70,9 @@ Value sparse_softmax_cross_entropy(Value logits, Value labels, double smoothing,
 }
 
 Value sigmoid_cross_entropy(Value logits, Value targets) {
-  return relu(logits) - logits * targets + pointwise(ScalarFn::log1p, exp(-abs(logits)));
+  // As in `softplus`, but the large terms cancel first.
+  return relu(logits) - logits * targets +
+         pointwise(ScalarFn::log1p, exp(where(logits > 0, -logits, logits)));
 }
 
 Value binary_cross_entropy(Value probabilities, Value targets) {

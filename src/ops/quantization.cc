@@ -5,6 +5,7 @@
 #include "ops/codes.h"
 #include "ops/elementwise.h"
 #include "ops/linear.h"
+#include "ops/markers.h"
 #include "ops/movement.h"
 
 namespace foveal::ops {
@@ -140,7 +141,10 @@ Value fake_quantize(Value x, Value low, Value high, double first, double last) {
   const Value inverse = where(step > 0, 1 / step, 0);
   const Value zero = floor(clip(first - least / where(step > 0, step, 1), first, last) + 0.5);
   const Value start = (first - zero) * step;
-  const Value levels = floor(clip((wide - start) * inverse, 0, last - first) + 0.5);
+  const Value level = (wide - start) * inverse;
+  // The bounds themselves pass a gradient, which those of a clip do not.
+  const Value within = where((level >= 0) & (level <= last - first), level, 0);
+  const Value levels = straight_through(floor(clip(level, 0, last - first) + 0.5), within);
   return cast(levels * step + start, x.dtype());
 }
 

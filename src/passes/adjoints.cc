@@ -5,6 +5,7 @@
 
 #include "core/function_ref.h"
 #include "ops/arithmetic.h"
+#include "ops/backward.h"
 #include "ops/movement.h"
 #include "passes/derivatives.h"
 
@@ -180,9 +181,27 @@ Value rule(const prim::Reduce& reduction, const Edge& edge) {
 }
 
 Value rule(const prim::Cumulative& scan, const Edge& edge) {
-  if (scan.fn != ScalarFn::add) return {};
-  const Value backwards = ops::flip(edge.cotangent, {scan.axis});
-  return ops::flip(cumulative(scan.fn, backwards, scan.axis), {scan.axis});
+  const auto sums_from_the_end = [&](Value terms) {
+    return ops::flip(cumulative(ScalarFn::add, ops::flip(terms, {scan.axis}), scan.axis),
+                     {scan.axis});
+  };
+  if (scan.fn == ScalarFn::add) return sums_from_the_end(edge.cotangent);
+  if (scan.fn != ScalarFn::mul) return {};
+  // The first zero has the products without it as its slopes, and all after it have none.
+  const Value x = edge.operand, is_zero = ops::equal(x, 0);
+  const Value zeros_so_far = cumulative(ScalarFn::add, cast(is_zero, x.dtype()), scan.axis);
+  const Value is_first_zero = is_zero & ops::equal(zeros_so_far, 1);
+  const Value without = cumulative(scan.fn, ops::where(is_first_zero, 1, x), scan.axis);
+  return select(is_first_zero, sums_from_the_end(edge.cotangent * without),
+                sums_from_the_end(edge.cotangent * edge.result) / ops::where(is_zero, 1, x));
+}
+
+/// Of host work, only `ops::after` has a gradient.
+Value rule(const prim::Host& work, const Edge& edge) {
+  if (work.name != "depend") return {};
+  return edge.index == 0 ? edge.cotangent
+                         : ops::full(edge.result.program(),
+                                     {info(edge.operand.dtype()).compute, edge.operand.shape()}, 0);
 }
 
 Value rule(const prim::Dot& /*dot*/, const Edge& edge) {
@@ -191,54 +210,16 @@ Value rule(const prim::Dot& /*dot*/, const Edge& edge) {
   if (edge.index == 0) return dot(edge.cotangent, transposed(b));
   if (b.rank() > 2) return dot(transposed(a), edge.cotangent);
   const auto rows = [](Value x) { return ops::flatten(x, x.rank() - 1); };
-  return dot(transposed(rows(a)), rows(edge.cotangent));
-}
-
-/// [..., A, ..., groups * B] as [..., B, ..., groups * A], where A is axis `first`.
-Value swap_within_groups(Value x, int first, int64_t groups) {
-  const Shape leading = x.shape().slice(0, x.rank() - 1);
-  const int64_t each = x.dim(-1) / groups;
-  const Value swapped = ops::swap_axes(reshape(x, leading + Shape{groups, each}), first, -1);
-  return reshape(swapped, leading.with(first, each) + Shape{groups * x.dim(first)});
-}
-
-/// A convolution with the window turned round, in which stride and input dilation trade places.
-Value adjoint_for_data(const prim::Conv& forward, const Edge& edge) {
-  const int axes = static_cast<int>(forward.window.size());
-  Window window;
-  Dims starts = Dims::filled(axes + 2, 0);
-  for (int axis = 1; const WindowAxis& along : forward.window) {
-    const int64_t step = along.input_dilation;
-    const int64_t low = along.span() - 1 - along.pad_low;
-    const int64_t high = (edge.operand.dim(axis) - 1) * step + along.pad_low -
-                         (edge.result.dim(axis) - 1) * along.stride;
-    // Padding cannot be negative, so more positions are computed, and cut off.
-    const int64_t extra = (std::max<int64_t>(-low, 0) + step - 1) / step;
-    window.push_back({along.size, step, along.dilation, low + extra * step,
-                      std::max<int64_t>(high, 0), along.stride});
-    starts[axis++] = extra;
-  }
-  const Value turned = ops::flip(edge.result.operand(1), Dims::range(0, axes));
-  const Value sums = conv(edge.cotangent, swap_within_groups(turned, axes, forward.groups), window,
-                          forward.groups);
-  return slice(sums, starts, edge.operand.shape(), Dims::filled(axes + 2, 1));
-}
-
-/// The cotangent slides over the input as weights would, and the batch is summed as channels are.
-Value adjoint_for_weights(const prim::Conv& forward, const Edge& edge) {
-  Window window = forward.window;
-  for (int axis = 1; WindowAxis & along : window) {
-    along.size = edge.result.dim(axis++);
-    std::swap(along.stride, along.dilation);
-  }
-  const Value sums = conv(swap_within_groups(edge.result.operand(0), 0, forward.groups),
-                          ops::move_axis(edge.cotangent, 0, -2), window, forward.groups);
-  return slice(ops::move_axis(sums, 0, -2), Dims::filled(sums.rank(), 0), edge.operand.shape(),
-               Dims::filled(sums.rank(), 1));
+  return ops::weight_gradient(rows(a), rows(edge.cotangent), {}, 1);
 }
 
 Value rule(const prim::Conv& forward, const Edge& edge) {
-  return edge.index == 0 ? adjoint_for_data(forward, edge) : adjoint_for_weights(forward, edge);
+  if (edge.index == 1) {
+    return ops::weight_gradient(edge.result.operand(0), edge.cotangent, forward.window,
+                                forward.groups);
+  }
+  return ops::data_gradient(edge.cotangent, edge.result.operand(1), forward.window, forward.groups,
+                            edge.operand.shape());
 }
 
 Value rule(const prim::Fft& transform, const Edge& edge) {

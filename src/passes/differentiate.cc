@@ -9,7 +9,10 @@
 #include "ops/arithmetic.h"
 #include "ops/movement.h"
 #include "passes/adjoints.h"
+#include "passes/composite_adjoints.h"
 #include "passes/derivatives.h"
+#include "passes/loop_adjoints.h"
+#include "passes/patterns.h"
 
 namespace foveal {
 namespace {
@@ -118,7 +121,7 @@ class Sweep {
       body_.set_origin(value->origin);
       if (const auto* call = value->as<prim::Call>()) {
         visit_call(value, *call->composite, results);
-      } else {
+      } else if (value->as<prim::Loop>() == nullptr || !try_loop(value, results)) {
         visit(value);
       }
     }
@@ -132,7 +135,10 @@ class Sweep {
   bool varies(Id id) const { return varying_[id].has_value(); }
 
  private:
-  bool is_reached(Value value) const { return static_cast<bool>(cotangents_[value.id()]); }
+  /// A result that nothing uses may be younger than the sweep.
+  bool is_reached(Value value) const {
+    return value.id() < std::ssize(cotangents_) && static_cast<bool>(cotangents_[value.id()]);
+  }
 
   /// Narrow floats pass through `select` as integers. Other uses of bits have no gradient.
   bool misreads_bits(Value value, Value operand) const {
@@ -144,7 +150,12 @@ class Sweep {
   }
 
   void visit(Value value) {
-    for (int index = 0; index < std::ssize(value->operands); ++index) {
+    // The result tells what was clipped, so the operand need not be kept.
+    if (const std::optional<Clipped> clipped = as_clipped(value)) {
+      return add(clipped->x, ops::where(clipped->is_inside(value), cotangent_of(value), 0));
+    }
+    // The weights' gradient comes first, since it is the last to need a layer's input.
+    for (int index = static_cast<int>(value->operands.size()) - 1; index >= 0; --index) {
       const Value operand = value.operand(index);
       if (!varies(operand.id())) continue;
       Value share;
@@ -160,7 +171,32 @@ class Sweep {
     }
   }
 
+  /// False if there are no shares.
+  bool share_out(Value value, const std::optional<std::vector<Value>>& shares) {
+    for (int index = 0; shares && index < std::ssize(*shares); ++index) {
+      if ((*shares)[index]) add(value.operand(index), (*shares)[index]);
+    }
+    return shares.has_value();
+  }
+
+  bool try_loop(Value looped, std::span<const Value> results) {
+    std::vector<Value> cotangents;
+    for (const Value result : results)
+      cotangents.push_back(is_reached(result) ? cotangent_of(result) : Value());
+    const auto is_wanted = [&](int index) { return varies(looped->operands[index]); };
+    const auto inner = [this](Program& program, Differentiable function,
+                              std::span<const Value> point, std::span<const Value> weights) {
+      return pull_back(program, function, point, weights, missing_);
+    };
+    return share_out(looped, loop_adjoints(looped, cotangents, is_wanted, inner));
+  }
+
   void visit_call(Value call, const Composite& composite, std::span<const Value> results) {
+    const auto is_wanted = [&](int index) { return varies(call->operands[index]); };
+    if (results.size() == 1 &&
+        share_out(call, composite_adjoints(call, cotangent_of(call), is_wanted)))
+      return;
+
     std::vector<Value> point, cotangents;
     for (const Id id : call->operands) {
       if (varies(id)) point.push_back(body_.value(id));

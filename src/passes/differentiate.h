@@ -18,6 +18,9 @@ using Differentiable =
 /// `point` of the sum of the function's results, each weighted by its cotangent. A cotangent
 /// broadcasts to its result's shape. Each gradient has the type of its variable.
 ///
+/// At a tie, `min` and `max` share the gradient evenly; but where the other side is a literal, as
+/// in a ReLU, it is zero.
+///
 /// The variables are independent even if `point` repeats a value or holds constants. If work with
 /// no gradient lies between a variable and a result, one error lists all such work, by node.
 std::vector<Value> vjp(Program& program, Differentiable function, std::span<const Value> point,

@@ -9,7 +9,9 @@
 
 namespace foveal {
 
-MemoryPlan plan_memory(std::span<const Lifetime> blocks, int64_t alignment) {
+namespace {
+
+MemoryPlan plan_in_slots(std::span<const Lifetime> blocks, int64_t alignment) {
   std::vector<size_t> order(blocks.size());
   std::iota(order.begin(), order.end(), size_t{0});
   std::erase_if(order, [&](size_t block) { return blocks[block].bytes == 0; });
@@ -54,6 +56,41 @@ MemoryPlan plan_memory(std::span<const Lifetime> blocks, int64_t alignment) {
         slot_offsets[slot] + (slot_bytes[slot] - blocks[block].bytes) / 2 / alignment * alignment;
   }
   return plan;
+}
+
+/// The largest first, each at the lowest address that is free for all its life.
+MemoryPlan plan_tightly(std::span<const Lifetime> blocks, int64_t alignment) {
+  std::vector<size_t> order(blocks.size());
+  std::iota(order.begin(), order.end(), size_t{0});
+  std::erase_if(order, [&](size_t block) { return blocks[block].bytes == 0; });
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](size_t block) { return blocks[block].bytes; });
+  MemoryPlan plan{std::vector<int64_t>(blocks.size())};
+  std::vector<size_t> by_address;
+  for (const size_t block : order) {
+    const Lifetime& life = blocks[block];
+    int64_t& offset = plan.offsets[block];
+    for (const size_t other : by_address) {
+      if (blocks[other].last < life.first || blocks[other].first > life.last) continue;
+      if (plan.offsets[other] >= offset + life.bytes) break;
+      offset = std::max(offset, round_up(plan.offsets[other] + blocks[other].bytes, alignment));
+    }
+    const auto address_of = [&](size_t other) { return plan.offsets[other]; };
+    by_address.insert(std::ranges::upper_bound(by_address, offset, {}, address_of), block);
+    plan.bytes = std::max(plan.bytes, round_up(offset + life.bytes, alignment));
+  }
+  return plan;
+}
+
+}  // namespace
+
+MemoryPlan plan_memory(std::span<const Lifetime> blocks, int64_t alignment) {
+  constexpr int64_t beyond_the_caches = 32 << 20;
+  constexpr size_t most_blocks_to_compare = 20'000;
+  MemoryPlan slotted = plan_in_slots(blocks, alignment);
+  if (slotted.bytes < beyond_the_caches || blocks.size() > most_blocks_to_compare) return slotted;
+  MemoryPlan tight = plan_tightly(blocks, alignment);
+  return tight.bytes < slotted.bytes / 10 * 9 ? tight : slotted;
 }
 
 }  // namespace foveal

@@ -189,6 +189,21 @@ Value recognize(Value value) {
   return found && found.shape() == value.shape() ? found : Value();
 }
 
+Value Clipped::is_inside(Value y) const {
+  if (low && high) return (y > *low) & (y < *high);
+  return low ? y > *low : y < high.value_or(0);
+}
+
+std::optional<Clipped> as_clipped(Value value) {
+  if (!is_float(value.dtype())) return {};
+  const auto capped = with_literal(value, Fn::min);
+  const auto floored = with_literal(capped ? capped->first : value, Fn::max);
+  if (capped && floored) return {{floored->first, floored->second, capped->second}};
+  if (capped) return {{capped->first, {}, capped->second}};
+  if (floored) return {{floored->first, floored->second, {}}};
+  return {};
+}
+
 bool is_per_channel(const Shape& operand, const Shape& result) {
   return operand.product() == 1 ||
          (operand.product() == result.back() && operand.back() == result.back());

@@ -7,6 +7,7 @@
 
 #include "ir/evaluate.h"
 #include "ops/arithmetic.h"
+#include "ops/batch_statistics.h"
 #include "ops/composites.h"
 #include "trial.h"
 
@@ -159,6 +160,21 @@ std::vector<Case> other_cases() {
       {"normalize",
        {{3, 2, 4}},
        [](Operands x) { return ops::normalize(x[0], {0, 2}, 1e-3, true); }},
+      {"layer_norm",
+       {{3, 2, 4}},
+       [](Operands x) { return ops::normalize(x[0], {1, 2}, 1e-3, true); }},
+      {"rms_norm", {{3, 21}}, [](Operands x) { return ops::normalize(x[0], {1}, 1e-3, false); }},
+      {"batch_norm",
+       {{3, 4, 5}, {5}, {5}},
+       [](Operands x) {
+         return ops::batch_norm_by(x[0], ops::batch_statistics(x[0], 1e-3), x[1], x[2], {0, 1});
+       }},
+      {"masked_attention",
+       {{2, 3, 4}, {2, 4, 5}, {2, 5, 2}},
+       [](Operands x) {
+         const Value mask = x[0].program().constant(Tensor::of<double>({5}, {0, -9, 0, 1, 0}));
+         return ops::attention(x[0], x[1], x[2], cast(mask, x[0].dtype()), 0.5);
+       }},
       {"resample",
        {{2, 3, 2}},
        [](Operands x) {
@@ -174,6 +190,26 @@ std::vector<Case> other_cases() {
       {"overflow_in_a_branch_not_taken",
        {{8}},
        [](Operands x) { return select(x[0] > 0, x[0], ops::exp(ops::maximum(x[0], 0) * 1e9)); }},
+      {"loop",
+       {{2}, {2}, {4, 2}},
+       [](Operands x) {
+         const auto trip = [&](Value number, Operands carried) {
+           const Value next = ops::tanh(carried[0] * x[1] + gather(x[2], number, 0));
+           return LoopStep{{}, {next}, {next * x[1]}};
+         };
+         const LoopResults run = loop(x[0].program(), 4, x.first(1), trip);
+         return run.stacked[0] + run.carried[0];
+       }},
+      {"loop_that_stops",
+       {{2}, {2}},
+       [](Operands x) {
+         const auto trip = [&](Value number, Operands carried) {
+           return LoopStep{
+               number < 2, {ops::exp(carried[0]) * x[1]}, {ops::log(carried[0] * carried[0])}};
+         };
+         const LoopResults run = loop(x[0].program(), 5, x.first(1), trip);
+         return run.stacked[0] * run.carried[0];
+       }},
       {"second_order",
        {{2, 3}, {3, 2}},
        [](Operands x) {
@@ -221,6 +257,7 @@ TEST(Gradient, OfProductsWithZerosToTheSecondOrder) {
   const Formula product = [](Operands x) { return reduce(Fn::mul, x[0], {1}); };
   const Tensor point = Tensor::of<double>({3, 3}, {2, 0, 3, 0, 5, 0, 0, 0, 0});
   expect_finite_differences(product, {point});
+  expect_finite_differences([](Operands x) { return cumulative(Fn::mul, x[0], 1); }, {point});
   expect_finite_differences(
       [&](Operands x) { return gradients_of(product, x, scalar_like(x[0], 1)).front(); }, {point});
 }
@@ -238,10 +275,17 @@ std::vector<double> gradient_at(const Formula& formula, const std::vector<double
 }
 
 TEST(Gradient, IsSharedBetweenTies) {
-  EXPECT_EQ(gradient_at([](Operands x) { return ops::maximum(x[0], 0); }, {-1, 0, 1}),
+  EXPECT_EQ(gradient_at([](Operands x) { return ops::maximum(x[0], x[0] * 0); }, {-1, 0, 1}),
             (std::vector{0.0, 0.5, 1.0}));
   EXPECT_EQ(gradient_at([](Operands x) { return reduce(Fn::max, x[0], {0}); }, {2, 1, 2}),
             (std::vector{0.5, 0.0, 0.5}));
+}
+
+TEST(Gradient, IsZeroAtALiteralBound) {
+  EXPECT_EQ(gradient_at([](Operands x) { return ops::maximum(x[0], 0); }, {-1, 0, 1}),
+            (std::vector{0.0, 0.0, 1.0}));
+  EXPECT_EQ(gradient_at([](Operands x) { return ops::clip(x[0], 0, 6); }, {0, 3, 6, 7}),
+            (std::vector{0.0, 1.0, 0.0, 0.0}));
 }
 
 TEST(Gradient, PassesThroughEveryWidthOfFloat) {
@@ -282,10 +326,10 @@ TEST(Gradient, ListsAllThatHasNone) {
   const auto formula = [&](Operands x) {
     Program& program = x[0].program();
     program.set_origin(&first);
-    const Value running = cumulative(Fn::mul, on_host(x[0], "lookup"), 0);
+    const Value running = cumulative(Fn::max, on_host(x[0], "lookup"), 0);
     program.set_origin(&second);
     const auto trip = [](Value, Operands carried) { return LoopStep{.carried = {-carried[0]}}; };
-    const Value looped = loop(program, 2, {{running}}, trip).carried.front();
+    const Value looped = loop(program, INT64_MAX, {{running}}, trip).carried.front();
     return bitcast(bitcast(looped, DType::u64) | 1, DType::f64);
   };
   try {

@@ -37,8 +37,10 @@ def test_a_second_run_sees_a_cat_without_the_hub(folder, tmp_path):
     assert printed[0].startswith(CATS)
 
 
-def test_a_first_run_without_the_hub_names_what_is_missing(tmp_path):
+def test_a_first_run_without_the_hub_says_so_and_runs_the_shipped_model(tmp_path):
     result = run_offline(tmp_path / "demo", tmp_path)
-    assert result.returncode == 1
+    assert result.returncode == 0, result.stderr
+    assert "ankle boot" in result.stdout.splitlines()[0]
+    assert "The model hub cannot be reached" in result.stderr
     assert "cannot download model.safetensors of timm/resnet18.a1_in1k" in result.stderr
     assert "Traceback" not in result.stderr

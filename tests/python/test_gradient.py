@@ -160,6 +160,12 @@ BY_HAND = {
             e = {GRADIENT} <xs = ["a"], y = "y"> (b)""",
         {"d": f32(-1, -1), "e": 2 * B},
     ),
+    "through a loop": (
+        f"""trips = Constant <value_int = 2> ()
+            y = Loop (trips, "", a) <body = body (i, c, p) => (c, q) {{ q = Mul (p, b) }}>
+            d, e = {GRADIENT} <xs = ["a", "b"], y = "y"> (a, b)""",
+        {"d": B * B, "e": 2 * A * B},
+    ),
     "within a loop": (
         f"""trips = Constant <value_int = 2> ()
             d = Loop (trips, "", a) <body = body (trip, going, x) => (going, next) {{
@@ -187,6 +193,14 @@ def test_a_query_that_is_masked_whole_adds_nothing(device):
     assert_same(run(model_from(nodes, feed, ["d"]), feed, device), [ones / 2])
 
 
+def test_dropout_keeps_its_mask():
+    nodes = f'y = Dropout (a, "", yes)  d = {GRADIENT} <xs = ["a"], y = "y"> (a)'
+    feed = {"a": np.ones(100, np.float32)}
+    y, gradient = run(model_from(nodes, feed, ["y", "d"], yes=np.array(True)), feed)
+    assert_same(gradient, y)
+    assert set(y) == {0, 2}
+
+
 @pytest.mark.parametrize(
     ("nodes", "message"),
     [
@@ -209,7 +223,7 @@ def test_a_query_that_is_masked_whole_adds_nothing(device):
             r"no gradient for a setting in node 'y' \(Resize\)",
         ),
         (
-            f"""trips = Constant <value_int = 3> ()
+            f"""trips = Constant <value_int = 3000000> ()
                 h = Loop (trips, "", a) <body = one (i, c, p) => (c, q) {{ q = Sin (p) }}>
                 y = Loop (trips, "", h) <body = other (j, k, r) => (k, s) {{ s = Cos (r) }}>
                 d = {GRADIENT} <xs = ["a"], y = "y"> (a)""",

@@ -6,6 +6,7 @@
 #include "backends/cpu/steps/movement.h"
 #include "backends/cpu/walk.h"
 #include "ops/composites.h"
+#include "ops/updates.h"
 #include "passes/rewriter.h"
 
 namespace foveal::cpu {
@@ -30,6 +31,7 @@ Builder::Builder(const Program& program, const PlanOptions& options)
   const std::vector<int> uses = count_uses(program);
   for (Id id = program.size() - 1; id >= 0; --id) {
     if (uses[id] > 0 && !is_weight(id)) pass_destination_on(id);
+    is_training_ |= program[id].as_composite<ops::Update>() != nullptr;
   }
 }
 
@@ -174,6 +176,12 @@ Place Builder::packed(Id id, const Packing& packing) {
   const Place source = any(id);
   const Place result = temporary(type);
   add(make_pack_kernel(source.layout, packing), {source}, {result});
+  // An input is there from the start, so packing it need not part two steps that run in bands.
+  if (std::vector<Step>& steps = steps_.steps;
+      steps_.buffers[source.buffer].kind == Buffer::Kind::input && steps.size() > 1 &&
+      steps.end()[-2].kernel->traits().takes_bands) {
+    std::iter_swap(steps.end() - 2, steps.end() - 1);
+  }
   return result;
 }
 

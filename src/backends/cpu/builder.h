@@ -29,6 +29,8 @@ class Builder {
   const PlanOptions& options() const { return options_; }
   bool is_weight(Id id) const { return options_.weights != nullptr && program_[id].is_constant; }
 
+  /// Whether the program updates weights, which are then no whole numbers that must stay exact.
+  bool is_training() const { return is_training_; }
   /// Whether a product by it may be rearranged at some cost in rounding.
   bool allows_rounding(Id weights) const {
     return is_weight(weights) && !whole_number_bound(program_, weights);
@@ -92,6 +94,7 @@ class Builder {
   std::unordered_map<Id, std::vector<Place>> results_;
   std::vector<WeightRequest> requests_;
   const std::string* origin_ = nullptr;
+  bool is_training_ = false;
 };
 
 }  // namespace foveal::cpu

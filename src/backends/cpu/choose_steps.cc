@@ -15,6 +15,7 @@
 #include "backends/cpu/steps/rows.h"
 #include "backends/cpu/steps/structure.h"
 #include "backends/cpu/steps/window.h"
+#include "backends/cpu/training/steps.h"
 #include "ops/composites.h"
 #include "ops/normalization.h"
 #include "ops/preprocess.h"
@@ -27,6 +28,7 @@ void add_composite(Builder& builder, const Group& group) {
   const Id id = group.head();
   const Instruction& head = builder.program()[id];
   if (has_integer_kernel(builder.program(), head)) return add_on_bytes(builder, group);
+  if (has_training_step(head)) return add_training_step(builder, id);
   if (head.as_composite<ops::Softmax>() != nullptr) return add_softmax(builder, id);
   if (head.as_composite<ops::LogSoftmax>() != nullptr) return add_log_softmax(builder, id);
   if (head.as_composite<ops::RealFft>() != nullptr) return add_fft(builder, id);
@@ -62,8 +64,8 @@ void add_group(Builder& builder, const Group& group) {
     if (head.as<prim::Conv>() != nullptr) return add_convolution(builder, group);
     if (head.as<prim::Dot>() != nullptr) {
       const Id right = head.operands[1];
-      const bool is_layer =
-          builder.is_weight(right) && builder.program()[right].type.shape.size() == 2;
+      const bool is_layer = (builder.is_weight(right) || builder.is_training()) &&
+                            builder.program()[right].type.shape.size() == 2;
       return is_layer ? add_convolution(builder, group) : add_batched_product(builder, group);
     }
   }

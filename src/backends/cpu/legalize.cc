@@ -8,6 +8,7 @@
 #include "backends/cpu/integer_products.h"
 #include "backends/cpu/steps/fft.h"
 #include "backends/cpu/steps/images.h"
+#include "backends/cpu/training/steps.h"
 #include "ops/arithmetic.h"
 #include "ops/composites.h"
 #include "ops/normalization.h"
@@ -48,6 +49,7 @@ bool pools_large_images(const Program& program, const Instruction& reduce) {
 bool has_kernel(const Instruction& call) {
   const Shape& shape = call.type.shape;
   if (call.as_composite<ops::SampleFrame>() != nullptr) return true;
+  if (has_training_step(call)) return true;
   if (call.type.dtype != DType::f32) return false;
   if (const auto* softmax = call.as_composite<ops::Softmax>())
     return softmax->axis == shape.size() - 1;
@@ -201,6 +203,10 @@ class Legalizer {
   Value rewrite(Program& target, Id id, std::span<const Value> operands) {
     const Instruction& instruction = source_[id];
     if (instruction.as<prim::Pointwise>() != nullptr) return before_weaving(target, id, operands);
+    if (const auto* result = instruction.as<prim::Result>()) {
+      const auto inlined = inlined_.find(instruction.operands[0]);
+      return inlined != inlined_.end() ? inlined->second[result->index] : Value();
+    }
     if (is_legal(source_, id, folds_constants_)) return {};
     if (has_byte_form(source_, id)) return on_bytes(rebuild(target, instruction, operands));
     if (pools_exactly(source_, instruction)) {
@@ -208,7 +214,7 @@ class Legalizer {
       return cast(ops::pool(ScalarFn::add, cast(operands[0], DType::f32), window), DType::i32);
     }
     if (const auto* call = instruction.as<prim::Call>())
-      return call->composite->decompose(operands).front();
+      return (inlined_[id] = call->composite->decompose(operands)).front();
     if (const auto* p = instruction.as<prim::Reduce>()) {
       return reduce(p->fn, reduce(p->fn, operands[0], {p->axes.back()}), p->axes);
     }
@@ -259,6 +265,7 @@ class Legalizer {
   bool folds_constants_;
   std::vector<int> uses_;
   std::unordered_map<Id, Phases> unwoven_;
+  std::unordered_map<Id, std::vector<Value>> inlined_;
 };
 
 bool is_all_legal(const Program& program, bool folds_constants) {

@@ -73,6 +73,10 @@ void pad_runs(float* rows, int64_t width, int64_t run, int64_t runs) {
   }
 }
 
+bool needs_finishing(const MatrixFormat& format) {
+  return format.is_balanced || format.last_fold > 1;
+}
+
 void finish(const MatrixFormat& format, float* matrix) {
   if (format.is_balanced) balance(format, matrix);
   fold_last_panel(format, matrix);
@@ -102,7 +106,8 @@ Packing matrix_packing(const MatrixFormat& format, int64_t groups) {
   if (format.is_narrow) return narrowed(matrix_packing(widened(format), groups), format);
   const auto fill = [=](const WeightView& weights, float* packed, float* scratch) {
     for (int64_t group = 0; group < groups; ++group, packed += format.size()) {
-      for (int64_t panel = 0; panel < format.panels(); ++panel) {
+      const Range panels = weights.share.of(format.panels());
+      for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
         read_filters(weights, group * format.columns + panel * format.panel_columns(),
                      filters_in(format, panel), format.panel_width(panel),
                      packed + format.panel(panel), scratch);
@@ -114,7 +119,8 @@ Packing matrix_packing(const MatrixFormat& format, int64_t groups) {
     }
   };
   return {fingerprint_of("matrix", format.is_balanced, format.last_fold, format.depth, groups),
-          groups * format.size(), format.depth * format.panel_columns(), fill};
+          groups * format.size(), format.depth * format.panel_columns(), fill,
+          !needs_finishing(format)};
 }
 
 Packing winograd_packing(const MatrixFormat& format, WinogradShape shape) {
@@ -122,7 +128,8 @@ Packing winograd_packing(const MatrixFormat& format, WinogradShape shape) {
   const int points = shape.points();
   const int64_t panel_floats = shape.taps() * format.depth * format.panel_columns();
   const auto fill = [=](const WeightView& weights, float* packed, float* scratch) {
-    for (int64_t panel = 0; panel < format.panels(); ++panel) {
+    const Range panels = weights.share.of(format.panels());
+    for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
       const int64_t width = format.panel_width(panel);
       read_filters(weights, panel * format.panel_columns(), filters_in(format, panel), width,
                    scratch, scratch + panel_floats);
@@ -132,7 +139,7 @@ Packing winograd_packing(const MatrixFormat& format, WinogradShape shape) {
     for (int point = 0; point < points; ++point) finish(format, packed + point * format.size());
   };
   return {fingerprint_of("winograd", format.is_balanced, format.last_fold, points),
-          points * format.size(), 2 * panel_floats, fill};
+          points * format.size(), 2 * panel_floats, fill, !needs_finishing(format)};
 }
 
 Packing window_packing(const Shape& shape) {

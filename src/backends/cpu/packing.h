@@ -5,6 +5,7 @@
 #include "backends/cpu/kernels/packed_matrix.h"
 #include "backends/cpu/kernels/winograd.h"
 #include "core/hash.h"
+#include "core/thread_pool.h"
 #include "ir/layout.h"
 
 namespace foveal::cpu {
@@ -14,6 +15,7 @@ struct WeightView {
   const std::byte* data;
   Layout layout;                  ///< Its offset is already in `data`.
   const float* scales = nullptr;  ///< For each filter, if there are any.
+  Share share = {};               ///< The part to pack, for a packing that `splits`.
 };
 
 /// How to arrange weights for a kernel.
@@ -22,6 +24,7 @@ struct Packing {
   int64_t floats;
   int64_t scratch_floats;
   std::function<void(const WeightView& weights, float* packed, float* scratch)> fill;
+  bool splits = false;
 };
 
 /// One matrix for each of `groups` runs of filters, with taps and channels as its rows. If the

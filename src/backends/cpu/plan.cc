@@ -6,6 +6,7 @@
 #include "backends/cpu/choose_steps.h"
 #include "backends/cpu/legalize.h"
 #include "backends/cpu/steps/pointwise.h"
+#include "backends/cpu/training/steps.h"
 #include "passes/integers.h"
 #include "passes/simplify.h"
 #include "passes/sink_transposes.h"
@@ -13,11 +14,28 @@
 namespace foveal::cpu {
 namespace {
 
-/// The inputs and outputs that one pointwise step alone touches, element for element.
+/// An update may replace the state that no later step reads.
+void add_updated_state(const Steps& steps, const BufferUses& uses, int64_t index,
+                       std::vector<std::pair<int, int>>& pairs) {
+  const Step& step = steps.steps[index];
+  for (size_t i = 0; i < step.outputs.size(); ++i) {
+    const int from = step.inputs[step.inputs.size() - step.outputs.size() + i].buffer;
+    const int to = step.outputs[i].buffer;
+    if (steps.buffers[from].kind == Buffer::Kind::input && uses[from].end == index + 1 &&
+        steps.buffers[to].kind == Buffer::Kind::output && uses[to].begin == index) {
+      pairs.emplace_back(steps.buffers[from].index, steps.buffers[to].index);
+    }
+  }
+}
+
+/// The inputs and outputs that one pointwise step alone touches, element for element, and those of
+/// updates.
 std::vector<std::pair<int, int>> find_overwrites(const Steps& steps) {
   std::vector<std::pair<int, int>> pairs;
   const BufferUses uses = find_uses(steps);
   for (const Step& step : steps.steps) {
+    if (step.kernel->traits().name == update_kernel_name)
+      add_updated_state(steps, uses, &step - steps.steps.data(), pairs);
     if (step.kernel->traits().name != pointwise_kernel_name) continue;
     const Place& output = step.outputs.front();
     const auto is_own = [&](const Place& place, Buffer::Kind kind) {

@@ -4,6 +4,9 @@
 #include <set>
 
 #include "graph/operator.h"
+#include "ops/arithmetic.h"
+#include "ops/elementwise.h"
+#include "ops/fetch.h"
 
 namespace foveal::onnx {
 namespace {
@@ -19,6 +22,33 @@ const T* attribute_of(const Node& node, std::string_view name) {
 
 bool has_any(const Symbols& set, std::span<const Symbol> symbols) {
   return std::ranges::any_of(symbols, [&](Symbol s) { return s != no_symbol && set.contains(s); });
+}
+
+/// Dropout by the mask in its fourth input.
+Results drop_again(const NodeContext& node) {
+  const Value x = node.input(0);
+  if (!node.optional(2) || ops::fetch_number(node.input(2)) == 0) return x;
+  const Value wide = ops::widen(x);
+  const Value ratio =
+      node.optional(1) ? cast(reshape(node.input(1), {}), wide.dtype()) : scalar_like(wide, 0.5);
+  return cast(ops::where(node.input(3), wide / (1 - ratio), 0), x.dtype());
+}
+
+constexpr Operator dropout_by_mask{"Dropout", "", drop_again};
+
+/// A copy of `node` for the function. That of a Dropout reads the original's mask.
+Node copy_for_function(Node& node, FunctionRef<Symbol(Symbol beside)> new_symbol) {
+  Node copy = node;
+  if (node.op == nullptr || node.op->name != dropout_by_mask.name || node.inputs.size() != 3 ||
+      node.outputs.empty() || node.outputs[0] == no_symbol) {
+    return copy;
+  }
+  node.outputs.resize(2, no_symbol);
+  if (node.outputs[1] == no_symbol) node.outputs[1] = new_symbol(node.outputs[0]);
+  copy.op = &dropout_by_mask;
+  copy.inputs.push_back(node.outputs[1]);
+  copy.outputs.resize(1);
+  return copy;
 }
 
 }  // namespace
@@ -43,7 +73,8 @@ void capture_named_tensors(Node& node, FunctionRef<Symbol(std::string_view)> fin
   node.captures.push_back(find(*y));
 }
 
-void add_gradient_function(Node& node, std::span<const Node> before, Symbol first) {
+void add_gradient_function(Node& node, std::span<Node> before, Symbol first,
+                           FunctionRef<Symbol(Symbol beside)> new_symbol) {
   if (std::ranges::min(node.captures) < first) {
     fail(ErrorCode::unsupported, "{}: 'xs', 'zs' and 'y' must name tensors of the node's own graph",
          node.label);
@@ -56,13 +87,13 @@ void add_gradient_function(Node& node, std::span<const Node> before, Symbol firs
   function->outputs.push_back({.symbol = y});
 
   Symbols inside = given;
-  for (const Node& other : before) {
+  for (Node& other : before) {
     if (!has_any(inside, other.inputs) && !has_any(inside, other.captures)) continue;
-    inside.insert(other.outputs.begin(), other.outputs.end());
+    Node& copy = function->nodes.emplace_back(copy_for_function(other, new_symbol));
+    inside.insert(copy.outputs.begin(), copy.outputs.end());
     // A tensor that is given is not computed, though its node may be needed for another.
     std::ranges::replace_if(
-        function->nodes.emplace_back(other).outputs,
-        [&](Symbol symbol) { return given.contains(symbol); }, no_symbol);
+        copy.outputs, [&](Symbol symbol) { return given.contains(symbol); }, no_symbol);
   }
 
   Symbols needed{y};

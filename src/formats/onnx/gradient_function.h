@@ -19,7 +19,9 @@ bool is_gradient(const Node& node);
 void capture_named_tensors(Node& node, FunctionRef<Symbol(std::string_view)> find);
 
 /// Gives `node` its subgraph, out of the sorted nodes `before` it, and captures what that reads.
-/// The symbols of their graph start at `first`.
-void add_gradient_function(Node& node, std::span<const Node> before, Symbol first);
+/// The symbols of their graph start at `first`. A Dropout among them gets a `new_symbol` for its
+/// mask, if it has none.
+void add_gradient_function(Node& node, std::span<Node> before, Symbol first,
+                           FunctionRef<Symbol(Symbol beside)> new_symbol);
 
 }  // namespace foveal::onnx

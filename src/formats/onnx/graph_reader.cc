@@ -217,7 +217,11 @@ class GraphReader {
       if (!is_gradient(graph.nodes[index])) continue;
       node_count_ += static_cast<int64_t>(index);
       require_node_count(node_count_);
-      add_gradient_function(graph.nodes[index], std::span(graph.nodes).first(index), first);
+      add_gradient_function(graph.nodes[index], std::span(graph.nodes).first(index), first,
+                            [this](Symbol beside) {
+                              names_.push_back(fmt::format("{}:mask", names_[beside]));
+                              return next_symbol() - 1;
+                            });
     }
     return graph;
   }

@@ -17,8 +17,8 @@ for path in sorted(Path(__file__).parent.glob("cases_*.py")):
     importlib.import_module(path.stem)
 
 NAMES = [name.rstrip("_") for name in foveal.ops.__all__]
-# Gradients come from differentiation, and optimizers belong to training.
-OTHER_FAMILIES = {"gradient", "optimizer"}
+# `vjp` gives these, and test_operator_gradients.py checks them.
+OTHER_FAMILIES = {"gradient"}
 
 
 def numbered(tables):

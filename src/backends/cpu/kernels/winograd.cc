@@ -72,15 +72,37 @@ HWY_INLINE void transform_output(const Vec (&x)[6], Vec (&y)[4]) {
   y[3] = hn::MulAdd(splat(b * b * b), odd_at_b, hn::MulAdd(splat(a * a * a), odd_at_a, x[5]));
 }
 
-enum class Stage : uint8_t { input, weights, output };
+/// The adjoint of the output's transform.
+HWY_INLINE void transform_back(const Vec (&x)[4], Vec (&y)[6]) {
+  y[0] = x[0];
+  both_signs(hn::MulAdd(splat(a * a), x[2], x[0]), a, hn::MulAdd(splat(a * a), x[3], x[1]), y[1],
+             y[2]);
+  both_signs(hn::MulAdd(splat(b * b), x[2], x[0]), b, hn::MulAdd(splat(b * b), x[3], x[1]), y[3],
+             y[4]);
+  y[5] = x[3];
+}
+
+/// The adjoint of the weights' transform.
+HWY_INLINE void transform_back(const Vec (&x)[6], Vec (&y)[3]) {
+  constexpr float at_a = 1 / (2 * a * a * (a * a - b * b)),
+                  at_b = 1 / (2 * b * b * (b * b - a * a));
+  const Vec even_at_a = (x[1] + x[2]) * splat(at_a), even_at_b = (x[3] + x[4]) * splat(at_b);
+  y[0] = hn::MulAdd(splat(1 / (a * a * b * b)), x[0], even_at_a + even_at_b);
+  y[1] = hn::MulAdd(splat(a * at_a), x[1] - x[2], splat(b * at_b) * (x[3] - x[4]));
+  y[2] = hn::MulAdd(splat(a * a), even_at_a, hn::MulAdd(splat(b * b), even_at_b, x[5]));
+}
+
+enum class Stage : uint8_t { input, weights, output, cotangent, tap_gradients };
 
 /// How many values an axis with `size` outputs has before or after a stage. One with a single
 /// output is left as it is.
 constexpr int count_before(Stage stage, int size) {
   if (size == 1) return 1;
+  if (stage == Stage::cotangent) return size;
   return stage == Stage::weights ? 3 : size + 2;
 }
 constexpr int count_after(Stage stage, int size) {
+  if (stage == Stage::tap_gradients) return 3;
   return size == 1 || stage == Stage::output ? size : size + 2;
 }
 
@@ -92,8 +114,10 @@ HWY_INLINE void transform_line(const Vec (&x)[from], Vec (&y)[to]) {
     transform_input(x, y);
   } else if constexpr (stage == Stage::weights) {
     transform_weights(x, y);
-  } else {
+  } else if constexpr (stage == Stage::output) {
     transform_output(x, y);
+  } else {
+    transform_back(x, y);
   }
 }
 
@@ -137,28 +161,28 @@ uint64_t pixels_inside(const Image<T>& image, int64_t top, int64_t left) {
   return inside;
 }
 
-template <int tall, int wide>
+template <int tall, int wide, Stage stage = Stage::input>
 void input_tiles(const Image<const float>& input, int64_t pad_top, int64_t pad_left,
                  const WinogradTiles& points) {
-  constexpr int side = count_after(Stage::input, wide);
+  constexpr int side = count_after(stage, wide), read = count_before(stage, wide);
   const int64_t pixel_step = input.stride;
   const int64_t row_step = input.width * pixel_step;
   const int64_t point_step = points.point_stride;
   for (int64_t tile = points.tiles.begin; tile < points.tiles.end; ++tile) {
     const int64_t top = tile / points.across * tall - pad_top;
     const int64_t left = tile % points.across * wide - pad_left;
-    const uint64_t inside = pixels_inside<tall + 2, side>(input, top, left);
+    const uint64_t inside = pixels_inside<count_before(stage, tall), read>(input, top, left);
     for (int64_t channel = 0; channel < input.channels; channel += lanes) {
       const Part part(input.channels - channel);
       const float* source = input.data;
       const int64_t corner = top * row_step + left * pixel_step + channel;
       float* target = points.data + (tile - points.tiles.begin) * points.tile_stride + channel;
-      transform_tile<Stage::input, tall, wide>(
+      transform_tile<stage, tall, wide>(
           [&](int y, int x) HWY_ATTR {
-            if (HWY_UNLIKELY((inside >> (y * side + x) & 1) == 0)) return zero();
+            if (HWY_UNLIKELY((inside >> (y * read + x) & 1) == 0)) return zero();
             const float* pixel = source + (corner + y * row_step + x * pixel_step);
             // The next tile's new columns.
-            if (x >= 2)
+            if (x >= read - wide && wide > 1)
               prefetch_to_l2(reinterpret_cast<uintptr_t>(pixel) +
                              wide * pixel_step * sizeof(float));
             return part.load(pixel);
@@ -219,6 +243,20 @@ void weight_tiles(const float* taps, int64_t count, float* points, int64_t point
   }
 }
 
+void cotangent_points(const Image<const float>& cotangent, const WinogradTiles& points) {
+  input_tiles<4, 4, Stage::cotangent>(cotangent, 0, 0, points);
+}
+
+void tap_gradients(const float* points, int64_t point_stride, int64_t count, float* taps,
+                   int64_t tap_stride) {
+  for (int64_t at = 0; at < count; at += lanes) {
+    const Part part(count - at);
+    transform_tile<Stage::tap_gradients, 4, 4>(
+        [&](int y, int x) HWY_ATTR { return load(points + (y * 6 + x) * point_stride + at); },
+        [&](int y, int x, Vec v) HWY_ATTR { part.store(v, taps + (y * 3 + x) * tap_stride + at); });
+  }
+}
+
 template <int tall, int wide>
 constexpr WinogradTransforms transforms{input_tiles<tall, wide>, output_tiles<tall, wide>,
                                         weight_tiles<tall, wide>};
@@ -237,6 +275,15 @@ namespace foveal::cpu {
 
 const WinogradTransforms& winograd_transforms(WinogradShape shape) {
   return FOVEAL_DISPATCH(transforms_for)(shape);
+}
+
+void winograd_cotangent_points(const Image<const float>& cotangent, const WinogradTiles& points) {
+  FOVEAL_DISPATCH(cotangent_points)(cotangent, points);
+}
+
+void winograd_tap_gradients(const float* points, int64_t point_stride, int64_t count, float* taps,
+                            int64_t tap_stride) {
+  FOVEAL_DISPATCH(tap_gradients)(points, point_stride, count, taps, tap_stride);
 }
 
 }  // namespace foveal::cpu

@@ -38,4 +38,10 @@ struct WinogradTransforms {
 
 const WinogradTransforms& winograd_transforms(WinogradShape shape);
 
+// The adjoints of the transforms of 4 x 4 tiles: that of the output, and for `count` floats of each
+// point, that of the weights.
+void winograd_cotangent_points(const Image<const float>& cotangent, const WinogradTiles& points);
+void winograd_tap_gradients(const float* points, int64_t point_stride, int64_t count, float* taps,
+                            int64_t tap_stride);
+
 }  // namespace foveal::cpu

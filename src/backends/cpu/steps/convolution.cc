@@ -40,13 +40,16 @@ void add_convolution(Builder& builder, const Group& group) {
   const prim::Conv conv =
       head.as<prim::Conv>() != nullptr ? *head.as<prim::Conv>() : prim::Conv{{}, 1};
 
-  const Geometry geometry = Geometry::of_product(input, output, conv.window);
+  Geometry geometry = Geometry::of_product(input, output, conv.window);
   if (keeps_groups_in_vectors(geometry, conv.groups)) {
     add_window_convolution(builder, group);
     return;
   }
   if (conv.groups == 1 && try_to_add_compressed_layer(builder, group, geometry)) return;
-  const bool may_transform = conv.groups == 1 && builder.allows_rounding(head.operands[1]);
+  geometry.packs_every_run = !builder.is_weight(head.operands[1]);
+  const bool may_transform =
+      conv.groups == 1 && (builder.allows_rounding(head.operands[1]) ||
+                           (geometry.packs_every_run && builder.is_training()));
   if (const auto shape =
           may_transform ? best_winograd(geometry, builder.options().precision) : std::nullopt) {
     add_winograd(builder, group, geometry, *shape);

@@ -87,6 +87,8 @@ void add_direct_convolution(Builder& builder, const Group& group, const Geometry
   if (builder.allows_rounding(operands[1]))
     format = MatrixFormat::for_weights(depth, columns, geometry.channels / groups,
                                        builder.options().precision);
+  else if (builder.is_training() && groups == 1)
+    format = weight_format(geometry, depth, geometry.pixels(), builder.options().precision);
   // The window rows of a first layer have an odd length. With one more weight each, a zero, they
   // fold.
   const int64_t run = geometry.across.size * geometry.channels;
@@ -108,9 +110,10 @@ void add_direct_convolution(Builder& builder, const Group& group, const Geometry
 }
 
 double direct_cycles(const Geometry& geometry, Precision precision) {
-  const auto format = MatrixFormat::for_weights(geometry.taps() * geometry.channels,
-                                                geometry.filters, geometry.channels, precision);
-  return cycles_with_weights(multiply_cycles(format, geometry.pixels()), format.size());
+  const MatrixFormat format =
+      weight_format(geometry, geometry.taps() * geometry.channels, geometry.pixels(), precision);
+  return cycles_with_weights(multiply_cycles(format, geometry.pixels()), format.size()) +
+         packing_cycles(geometry, format.size());
 }
 
 }  // namespace foveal::cpu

@@ -78,6 +78,17 @@ bool splits_by_columns(const ProductSize& size, int threads) {
          cycles_with_weights(longest_share(size.lines), size.weight_floats);
 }
 
+MatrixFormat weight_format(const Geometry& geometry, int64_t depth, int64_t rows,
+                           Precision precision) {
+  constexpr int64_t rows_worth_balancing = 1000;
+  if (geometry.packs_every_run && rows < rows_worth_balancing) return {depth, geometry.filters};
+  return MatrixFormat::for_weights(depth, geometry.filters, geometry.channels, precision);
+}
+
+double packing_cycles(const Geometry& geometry, int64_t weight_floats) {
+  return geometry.packs_every_run ? static_cast<double>(weight_floats) : 0;
+}
+
 double cycles_with_weights(double cycles, int64_t weight_floats) {
   constexpr double floats_per_cycle = 2.5;
   const double streaming = static_cast<double>(weight_floats) / floats_per_cycle;

@@ -36,6 +36,7 @@ struct Geometry {
   int64_t height, width, channels;
   int64_t out_height, out_width, filters;
   WindowAxis down, across;
+  bool packs_every_run = false;  ///< The weights are not constant.
 
   Shape input_shape() const { return {batch, height, width, channels}; }
   int64_t lines() const { return batch * out_height; }
@@ -82,6 +83,12 @@ struct ProductSize {
 /// Whether threads should divide a product by its columns, each reading all rows but only its own
 /// weights, rather than by its rows.
 bool splits_by_columns(const ProductSize& size, int threads);
+
+/// The quickest for `depth` rows of weights; those that are packed in every run for few `rows` of
+/// input are left plain.
+MatrixFormat weight_format(const Geometry& geometry, int64_t depth, int64_t rows,
+                           Precision precision);
+double packing_cycles(const Geometry& geometry, int64_t weight_floats);
 
 /// Weights that outgrow the caches arrive from memory while the arithmetic goes on.
 double cycles_with_weights(double cycles, int64_t weight_floats);

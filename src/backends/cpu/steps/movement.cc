@@ -39,12 +39,15 @@ class PackKernel final : public Kernel {
   PackKernel(const Layout& weights, const Packing& packing)
       : weights_(weights), fill_(packing.fill) {
     traits_ = {.name = "pack",
+               .cycles = static_cast<double>(packing.floats * size_of(DType::f32)) /
+                         bytes_copied_per_cycle,
                .scratch_bytes = packing.scratch_floats * size_of(DType::f32),
-               .splits = false};
+               .splits = packing.splits};
   }
 
   void run(const Work& work) const override {
-    fill_({work.operand<std::byte>(0), weights_}, work.operand<float>(1), work.scratch_as<float>());
+    fill_({work.operand<std::byte>(0), weights_, nullptr, work.share}, work.operand<float>(1),
+          work.scratch_as<float>());
   }
 
  private:

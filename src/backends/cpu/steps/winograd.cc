@@ -13,8 +13,7 @@ struct Tiling {
         down(ceil_div(geometry.out_height, shape.height)),
         across(ceil_div(geometry.out_width, shape.width)),
         tiles(geometry.batch * down * across),
-        format(MatrixFormat::for_weights(geometry.channels, geometry.filters, geometry.channels,
-                                         precision)) {
+        format(weight_format(geometry, geometry.channels, tiles, precision)) {
     // As many tiles as leave their points in L2, but enough to be worth streaming the weights for.
     const int64_t tile_bytes =
         points * (format.padded_depth() + format.padded_columns()) * size_of(DType::f32);
@@ -193,7 +192,8 @@ void add_winograd(Builder& builder, const Group& group, const Geometry& geometry
 }
 
 double winograd_cycles(const Geometry& geometry, WinogradShape shape, Precision precision) {
-  return Tiling(geometry, shape, precision).cycles();
+  const Tiling tiling(geometry, shape, precision);
+  return tiling.cycles() + packing_cycles(geometry, tiling.points * tiling.format.size());
 }
 
 }  // namespace foveal::cpu

@@ -1,0 +1,123 @@
+#include "train/state.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "backends/cpu/walk.h"
+#include "core/atomic_file.h"
+#include "core/memory.h"
+#include "train/editing.h"
+
+namespace foveal::train {
+namespace {
+
+/// A checkpoint is this, the note, and the block of arrays, all little-endian.
+struct CheckpointHeader {
+  std::array<char, 16> magic = std::to_array("foveal training");
+  uint64_t version = 1;
+  Fingerprint layout = 0;
+  Fingerprint content = 0;  ///< Of all that follows it.
+  uint64_t note_bytes = 0;
+  Counters counters;
+};
+
+Fingerprint content_of(const Counters& counters, std::span<const std::byte> note,
+                       std::span<const std::byte> arrays) {
+  return Hasher()
+      .bytes(&counters, sizeof counters)
+      .bytes(note.data(), note.size())
+      .bytes(arrays.data(), arrays.size())
+      .result();
+}
+
+void copy_transposed(const Tensor& from, const Dims& order, const Tensor& to) {
+  cpu::StridedCopy(Layout::dense(from.shape()).transposed(order), Layout::dense(to.shape()),
+                   size_of(DType::f32))
+      .run(from.data(), to.data());
+}
+
+}  // namespace
+
+State::State(const Network& network, const Options& options) : parameters_(network.state()) {
+  const Module& module = network.module();
+  Hasher layout;
+  layout(options.optimizer.kind, options.optimizer.states(), options.accumulate);
+  std::vector<Type> types;
+  for (const Parameter& parameter : parameters_) {
+    types.push_back(parameter.held_type());
+    layout(std::string_view(module.symbol_names[parameter.symbol]), types.back(), parameter.order);
+  }
+  layout_ = layout.result();
+  const size_t trained = network.trained_count();
+  const size_t first_sum = types.size() + options.optimizer.states() * trained;
+  for (size_t i = 0; types.size() < first_sum + (options.accumulate > 1 ? trained : 0); ++i)
+    types.push_back(parameters_[i % trained].held_type());
+
+  std::vector<size_t> offsets{0};
+  for (const Type& type : types)
+    offsets.push_back(offsets.back() + round_up(type.bytes(), cache_line_bytes));
+  memory_ = allocate_pages(static_cast<int64_t>(offsets.back()));
+  bytes_ = {memory_.get(), offsets.back()};
+  sums_ = bytes_.subspan(offsets[first_sum]);
+  std::ranges::fill(bytes_, std::byte{});
+  for (size_t i = 0; i < types.size(); ++i)
+    arrays_.emplace_back(types[i], memory_.get() + offsets[i], memory_);
+
+  const GraphIndex index(module);
+  for (size_t i = 0; i < parameters_.size(); ++i) {
+    const Tensor& given = *index.constant(parameters_[i].symbol);
+    copy_transposed(given.dtype() == DType::f32 ? given : given.aligned().converted(DType::f32),
+                    parameters_[i].order, arrays_[i]);
+    for (const auto& file : module.files)
+      file->release({given.data(), static_cast<size_t>(given.bytes())});
+  }
+  counters.loss_scale = options.loss_scale;
+  counters.rate = options.optimizer.rate;
+}
+
+Tensor State::in_module_form(size_t index) const {
+  const Parameter& parameter = parameters_[index];
+  const Tensor result({DType::f32, parameter.type.shape});
+  copy_transposed(arrays_[index], inverse_permutation(parameter.order), result);
+  return result.converted(parameter.type.dtype);
+}
+
+void State::clear_sums() { std::ranges::fill(sums_, std::byte{}); }
+
+void State::checkpoint(const std::string& path, std::string_view note) const {
+  const std::span note_bytes = std::as_bytes(std::span(note));
+  const CheckpointHeader header{.layout = layout_,
+                                .content = content_of(counters, note_bytes, bytes_),
+                                .note_bytes = note.size(),
+                                .counters = counters};
+  write_atomically(path, {std::as_bytes(std::span(&header, 1)), note_bytes, bytes_});
+}
+
+std::string State::restore(const std::string& path) {
+  const MappedFile file(path);
+  const CheckpointHeader expected;
+  CheckpointHeader header{.magic = {}};
+  if (file.bytes().size() >= sizeof header)
+    std::memcpy(&header, file.bytes().data(), sizeof header);
+  require(header.magic == expected.magic, "{}: not a checkpoint of Foveal's", path);
+  if (header.version != expected.version) {
+    fail(ErrorCode::unsupported, "{}: expected a checkpoint of version {}, got {}", path,
+         expected.version, header.version);
+  }
+  require(header.layout == layout_,
+          "{}: the checkpoint is of other weights, another optimizer or another accumulation",
+          path);
+  const std::span rest = file.bytes().subspan(sizeof header);
+  const bool has_its_size =
+      rest.size() >= bytes_.size() && rest.size() - bytes_.size() == header.note_bytes;
+  require(
+      has_its_size && header.content == content_of(header.counters, rest.first(header.note_bytes),
+                                                   rest.last(bytes_.size())),
+      "{}: the checkpoint is cut short or damaged", path);
+  std::string note(reinterpret_cast<const char*>(rest.data()), header.note_bytes);
+  std::ranges::copy(rest.last(bytes_.size()), bytes_.begin());
+  counters = header.counters;
+  return note;
+}
+
+}  // namespace foveal::train
