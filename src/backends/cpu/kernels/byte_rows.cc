@@ -107,6 +107,83 @@ void mix_colors(const ColorMix& mix, const std::array<ComponentRow, 3>& componen
   by_channels[mix.channels - 1](mix, components, result, pixels);
 }
 
+/// Writes `short_lanes` pixels of three channels, saturated.
+HWY_INLINE void write_shorts(ShortVec a, ShortVec b, ShortVec c, uint8_t* target, int64_t room) {
+  // Each block of 128 bits has eight pixels, which make a block and a half.
+  struct Tables {
+    alignas(16) uint8_t from_first_two[32], from_third[32];
+    int32_t words[2 * lanes];
+  };
+  static constexpr Tables tables = [] {
+    Tables all{};
+    for (int i = 0; i < 24; ++i) {
+      all.from_first_two[i] = i % 3 == 2 ? no_byte : i % 3 * 8 + i / 3;
+      all.from_third[i] = i % 3 == 2 ? i / 3 : no_byte;
+    }
+    for (int i = 0; i < lanes / 2 * 3; ++i)
+      all.words[i] = i / 6 * 4 + i % 6 % 4 + i % 6 / 4 * lanes;
+    return all;
+  }();
+  const auto woven = [&](int64_t first) FOVEAL_INLINE {
+    const auto picked = [&](ByteVec x, const uint8_t* table) FOVEAL_INLINE {
+      return hn::TableLookupBytesOr0(x, hn::LoadDup128(octets, table + first));
+    };
+    return hn::BitCast(floats, picked(packed_blocks(a, b), tables.from_first_two) |
+                                   picked(packed_blocks(c, c), tables.from_third));
+  };
+  const auto joined = [&](int64_t first) FOVEAL_INLINE {
+    return hn::BitCast(octets,
+                       lanes_of_pair(woven(0), woven(16), hn::LoadU(ints, tables.words + first)));
+  };
+  store_within(joined(0), target, room);
+  if (HWY_LIKELY(room >= byte_lanes + short_lanes)) {
+    constexpr hn::Half<decltype(octets)> half;
+    hn::StoreU(hn::LowerHalf(half, joined(lanes)), half, target + byte_lanes);
+  } else if (room > byte_lanes) {
+    store_within(joined(lanes), target + byte_lanes, room - byte_lanes);
+  }
+}
+
+void mix_yuv(const YuvMix& given, const std::array<ComponentRow, 3>& components, uint8_t* result,
+             int64_t pixels) {
+  const YuvMix mix = given;
+  const ComponentRow first = components[1];
+  const ComponentRow second = components[2];
+  // A sample goes to the upper byte of both of its pixels.
+  const PixelReader first_reader(first.pitch, no_byte * 0x00010001);
+  const PixelReader second_reader(second.pitch, no_byte * 0x00010001);
+  const auto times = [](ShortVec x, int16_t factor)
+                         FOVEAL_INLINE { return hn::MulFixedPoint15(x, hn::Set(shorts, factor)); };
+  const auto chroma_at = [&](const PixelReader& reader, const ComponentRow& row,
+                             int64_t at) FOVEAL_INLINE {
+    const uint8_t* samples = row.data + at / 2 * row.pitch;
+    prefetch_ahead(samples);
+    return hn::BitCast(shorts, reader.read(samples, (pixels - 1 - at) / 2 * row.pitch + 1)) ^
+           hn::Set(shorts, INT16_MIN);
+  };
+  const uint8_t* lumas = components[0].data;
+  for (int64_t at = 0; at < pixels; at += short_lanes) {
+    prefetch_ahead(lumas + at);
+    prefetch_ahead(result + 3 * at);
+    prefetch_ahead(result + 3 * at, byte_lanes);
+    const ShortVec y =
+        HWY_LIKELY(at + short_lanes <= pixels)
+            ? load_as_shorts(lumas + at)
+            : hn::PromoteTo(shorts, hn::LowerHalf(load_within(lumas + at, pixels - at)));
+    const ShortVec base =
+        times(hn::ShiftLeft<7>(hn::Max(y, hn::Set(shorts, mix.black))), mix.luma) +
+        hn::Set(shorts, mix.bias);
+    const ShortVec p = chroma_at(first_reader, first, at);
+    const ShortVec q = chroma_at(second_reader, second, at);
+    const auto level = [&](ShortVec more) FOVEAL_INLINE {
+      return hn::ShiftRight<6>(hn::SaturatedAdd(base, more));
+    };
+    write_shorts(level(times(p, mix.chroma[0])),
+                 level(hn::SaturatedAdd(times(p, mix.chroma[1]), times(q, mix.chroma[2]))),
+                 level(times(q, mix.chroma[3])), result + 3 * at, 3 * (pixels - at));
+  }
+}
+
 void reorder_channels(std::span<const int> sources, const uint8_t* input, int64_t input_channels,
                       uint8_t* result, int64_t pixels) {
   uint32_t choice = 0;
@@ -296,6 +373,11 @@ namespace foveal::cpu {
 void mix_colors(const ColorMix& mix, const std::array<ComponentRow, 3>& components, uint8_t* result,
                 int64_t pixels) {
   FOVEAL_DISPATCH(mix_colors)(mix, components, result, pixels);
+}
+
+void mix_yuv(const YuvMix& mix, const std::array<ComponentRow, 3>& components, uint8_t* result,
+             int64_t pixels) {
+  FOVEAL_DISPATCH(mix_yuv)(mix, components, result, pixels);
 }
 
 void reorder_channels(std::span<const int> sources, const uint8_t* input, int64_t input_channels,

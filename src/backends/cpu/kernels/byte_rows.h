@@ -25,6 +25,18 @@ struct ColorMix {
 void mix_colors(const ColorMix& mix, const std::array<ComponentRow, 3>& components, uint8_t* result,
                 int64_t pixels);
 
+/// From luma and two chromas that two pixels share, to three channels. The first channel takes no
+/// second chroma, and the last no first.
+struct YuvMix {
+  int16_t black;
+  int16_t luma;                   ///< In units of 2^-14.
+  std::array<int16_t, 4> chroma;  ///< In units of 2^-13, in the order of the channels.
+  int16_t bias;                   ///< In units of 2^-6, at a chroma of 128.
+};
+/// The luma has a pitch of 1.
+void mix_yuv(const YuvMix& mix, const std::array<ComponentRow, 3>& components, uint8_t* result,
+             int64_t pixels);
+
 /// Channel i of the result is channel `sources[i]` of the input, or 255 if that is negative.
 void reorder_channels(std::span<const int> sources, const uint8_t* input, int64_t input_channels,
                       uint8_t* result, int64_t pixels);

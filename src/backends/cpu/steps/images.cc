@@ -1,5 +1,7 @@
 #include "backends/cpu/steps/images.h"
 
+#include <cmath>
+
 #include "backends/cpu/kernels/byte_rows.h"
 #include "backends/cpu/kernels/warp.h"
 #include "backends/cpu/steps/filters.h"
@@ -75,6 +77,28 @@ void add_image_rows(Builder& builder, Id id, std::vector<Place> inputs, double c
   builder.add(std::move(kernel), std::move(inputs), {builder.dense_result(id).as_images()});
 }
 
+/// If the mix has that form, with component `first` as the first chroma.
+std::optional<YuvMix> as_yuv_mix(const ops::MixColors& colors, int first) {
+  const auto& m = colors.matrix;
+  const int second = 3 - first;
+  if (m.size() != 3 || colors.column_shift != 1 || m[0][second] != 0 || m[2][first] != 0) return {};
+  const auto fixed = [](double x, int bits) { return std::lround(std::ldexp(x, bits)); };
+  const auto bias = [&](const auto& row) {
+    return fixed(row[3] + 128 * (row[1] + row[2]) + 0.5, 6);
+  };
+  for (const auto& row : m) {
+    if (row[0] != m[0][0] || bias(row) != bias(m[0]) || std::abs(bias(row)) > 4096 ||
+        std::abs(row[0]) > 1.5 || std::max(std::abs(row[1]), std::abs(row[2])) > 3)
+      return {};
+  }
+  const auto chroma = [&](double x) { return static_cast<int16_t>(fixed(x, 13)); };
+  return YuvMix{
+      static_cast<int16_t>(colors.least_first),
+      static_cast<int16_t>(fixed(m[0][0], 14)),
+      {chroma(m[0][first]), chroma(m[1][first]), chroma(m[1][second]), chroma(m[2][second])},
+      static_cast<int16_t>(bias(m[0]))};
+}
+
 void add_color_mix(Builder& builder, Id id, const ops::MixColors& colors) {
   const Instruction& call = builder.program()[id];
   ColorMix mix{.least_first = static_cast<float>(colors.least_first),
@@ -92,6 +116,9 @@ void add_color_mix(Builder& builder, Id id, const ops::MixColors& colors) {
                      i > 0 ? colors.column_shift : 0};
     row_strides[i++] = place.layout.strides[0];
   }
+  const bool swaps = as_yuv_mix(colors, 2).has_value();
+  const std::optional<YuvMix> yuv =
+      components[0].pitch == 1 ? as_yuv_mix(colors, swaps ? 2 : 1) : std::nullopt;
   const auto is_beside_first = [&](const Place& place) {
     return place.buffer == inputs[0].buffer && place.layout.strides == inputs[0].layout.strides &&
            std::abs(place.layout.offset - inputs[1].layout.offset) <= 1;
@@ -109,7 +136,9 @@ void add_color_mix(Builder& builder, Id id, const ops::MixColors& colors) {
                      rows[i].data =
                          work.operand<uint8_t>(i) + (i > 0 ? y >> row_shift : y) * row_strides[i];
                    }
-                   mix_colors(mix, rows, result, pixels);
+                   if (!yuv) return mix_colors(mix, rows, result, pixels);
+                   if (swaps) std::swap(rows[1], rows[2]);
+                   mix_yuv(*yuv, rows, result, pixels);
                  });
 }
 
