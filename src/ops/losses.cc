@@ -84,7 +84,7 @@ Value smooth_l1_loss(Value prediction, Value target, double beta) {
   const Value distance = abs(prediction - target);
   if (beta == 0) return distance;
   const Value near = minimum(distance, beta);
-  return near * near * (0.5 / beta) + (distance - near);
+  return affine((near * -0.5 + distance) * near, 1 / beta);
 }
 
 }  // namespace foveal::ops
