@@ -32,10 +32,10 @@ struct ReorderChannels final : Composite {
   std::vector<int> sources;
 };
 
-/// `planes` are those of `from`, or one array that holds them one after another, in any shape if
-/// there is a `size`. Planes of an odd size come back in an array of one axis. YUV is uint8. Chroma
-/// is taken from the nearest sample, and as in OpenCV the grey of YUV is its Y.
-Value convert_color(std::span<const Value> planes, const Shape& size, const PixelLayout& from,
+/// `given` are the planes of `from`, or one array that holds them one after another, in any shape
+/// if there is a `given_size`. Planes of an odd size come back in an array of one axis. YUV is
+/// uint8. Chroma is taken from the nearest sample, and as in OpenCV the grey of YUV is its Y.
+Value convert_color(std::span<const Value> given, const Shape& given_size, const PixelLayout& from,
                     const PixelLayout& to, const ColorStandard& standard);
 
 /// The planes of an image of `size` that lie one after another in `x`.

@@ -81,8 +81,8 @@ HWY_INLINE ByteVec extreme(ByteVec a, ByteVec b) {
 }
 
 template <ScalarFn fn, class T, int vectors>
-void fold_blocks(Rows rows, std::byte* result, std::byte* second, int64_t bytes, Later later) {
-  const Rows shared = second != nullptr ? rows.subspan(1, rows.size() - 2) : rows.subspan(1);
+void fold_blocks(RowList rows, std::byte* result, std::byte* second, int64_t bytes, Later later) {
+  const RowList shared = second != nullptr ? rows.subspan(1, rows.size() - 2) : rows.subspan(1);
   for_each_block<vectors * byte_lanes>(bytes, later, [&](auto block) FOVEAL_INLINE {
     ByteVec best[vectors];
     const auto* first = block.template from<uint8_t>(shared.front());
@@ -110,7 +110,7 @@ void fold_blocks(Rows rows, std::byte* result, std::byte* second, int64_t bytes,
 }
 
 template <ScalarFn fn, class T>
-void fold_rows(Rows rows, std::byte* result, std::byte* second, int64_t bytes, Later later) {
+void fold_rows(RowList rows, std::byte* result, std::byte* second, int64_t bytes, Later later) {
   (bytes < 4 * byte_lanes ? fold_blocks<fn, T, 1> : fold_blocks<fn, T, 4>)(rows, result, second,
                                                                            bytes, later);
 }
@@ -164,7 +164,7 @@ NeighbourFolder neighbour_folder(ScalarFn fn, int64_t size, int64_t channels, in
 }
 
 template <class From, class To>
-void weigh_rows(Rows rows, const float* weights, std::byte* result, int64_t count, Later later) {
+void weigh_rows(RowList rows, const float* weights, std::byte* result, int64_t count, Later later) {
   for_each_block<4 * lanes>(count, later, [&](auto block) FOVEAL_INLINE {
     Vec sums[4];
     const auto* first = block.template from<From>(rows.front());
@@ -198,7 +198,8 @@ RowsWeigher rows_weigher(DType from, DType to) {
 constexpr hn::RebindToUnsigned<decltype(shorts)> naturals;
 using NaturalVec = hn::Vec<decltype(naturals)>;
 
-void weigh_bytes(Rows rows, const uint16_t* weights, uint16_t* result, int64_t count, Later later) {
+void weigh_bytes(RowList rows, const uint16_t* weights, uint16_t* result, int64_t count,
+                 Later later) {
   for_each_block<4 * short_lanes>(count, later, [&](auto block) FOVEAL_INLINE {
     NaturalVec sums[4];
     FOVEAL_UNROLL
@@ -217,7 +218,7 @@ void weigh_bytes(Rows rows, const uint16_t* weights, uint16_t* result, int64_t c
   });
 }
 
-void weigh_to_bytes(Rows rows, const uint16_t* weights, uint8_t* result, int64_t count,
+void weigh_to_bytes(RowList rows, const uint16_t* weights, uint8_t* result, int64_t count,
                     Later later) {
   // Half a level, and what the products lose on average by rounding down.
   const NaturalVec start = hn::Set(naturals, static_cast<uint16_t>(128 + rows.size() / 2));
@@ -307,11 +308,12 @@ NeighbourFolder neighbour_folder(ScalarFn fn, int64_t size, int64_t channels, in
 
 RowsWeigher rows_weigher(DType from, DType to) { return FOVEAL_DISPATCH(rows_weigher)(from, to); }
 
-void weigh_bytes(Rows rows, const uint16_t* weights, uint16_t* result, int64_t count, Later later) {
+void weigh_bytes(RowList rows, const uint16_t* weights, uint16_t* result, int64_t count,
+                 Later later) {
   FOVEAL_DISPATCH(weigh_bytes)(rows, weights, result, count, later);
 }
 
-void weigh_to_bytes(Rows rows, const uint16_t* weights, uint8_t* result, int64_t count,
+void weigh_to_bytes(RowList rows, const uint16_t* weights, uint8_t* result, int64_t count,
                     Later later) {
   FOVEAL_DISPATCH(weigh_to_bytes)(rows, weights, result, count, later);
 }

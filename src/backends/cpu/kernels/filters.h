@@ -9,7 +9,7 @@
 /// rows; a pass along a row gets that row at several offsets. No result may overlap a row.
 namespace foveal::cpu {
 
-using Rows = std::span<const std::byte* const>;
+using RowList = std::span<const std::byte* const>;
 
 /// Memory that a later pass needs, which this one asks for as it goes.
 struct Later {
@@ -19,7 +19,7 @@ struct Later {
 
 /// The least or the greatest, of uint8 or float32. With a `second` result, the first leaves out
 /// the last row and the second the first row.
-using RowsFolder = void (*)(Rows rows, std::byte* result, std::byte* second, int64_t bytes,
+using RowsFolder = void (*)(RowList rows, std::byte* result, std::byte* second, int64_t bytes,
                             Later later);
 RowsFolder rows_folder(ScalarFn fn, DType dtype);
 
@@ -30,14 +30,15 @@ using NeighbourFolder = void (*)(const std::byte* row, std::byte* result, int64_
 NeighbourFolder neighbour_folder(ScalarFn fn, int64_t size, int64_t channels, int64_t bytes);
 
 /// A weighted sum in float32, between any of that, float16 and uint8, which rounds and saturates.
-using RowsWeigher = void (*)(Rows rows, const float* weights, std::byte* result, int64_t count,
+using RowsWeigher = void (*)(RowList rows, const float* weights, std::byte* result, int64_t count,
                              Later later);
 RowsWeigher rows_weigher(DType from, DType to);
 
 /// From bytes to 16 bits, with weights that add up to 256 at most.
-void weigh_bytes(Rows rows, const uint16_t* weights, uint16_t* result, int64_t count, Later later);
+void weigh_bytes(RowList rows, const uint16_t* weights, uint16_t* result, int64_t count,
+                 Later later);
 /// From 16 bits back to bytes, with weights in units of 2^-24.
-void weigh_to_bytes(Rows rows, const uint16_t* weights, uint8_t* result, int64_t count,
+void weigh_to_bytes(RowList rows, const uint16_t* weights, uint8_t* result, int64_t count,
                     Later later);
 
 /// Resamples a row of floats. The results come in runs of up to a vector, whose first taps all lie

@@ -69,7 +69,7 @@ class FilterKernel : public Kernel {
   }
 
   /// `count` rows, from the first that row `y` needs.
-  Rows rows_around(const Work& work, int64_t y, int64_t count, ops::PadMode mode) const {
+  RowList rows_around(const Work& work, int64_t y, int64_t count, ops::PadMode mode) const {
     const std::byte** rows = list(work);
     for (int64_t i = 0, row = y - down_.before; i < count; ++i, ++row) {
       const int64_t source = row >= 0 && row < height_ ? row : padding_source(row, height_, mode);
@@ -118,7 +118,7 @@ class MorphologyKernel final : public FilterKernel {
              {0, 0, 1});
   }
 
-  void fold(Rows rows, std::byte* result, std::byte* second, int64_t bytes, Later later) const {
+  void fold(RowList rows, std::byte* result, std::byte* second, int64_t bytes, Later later) const {
     if (rows.size() > 1) return fold_(rows, result, second, bytes, later);
     std::memcpy(result, rows.front(), bytes);
   }
@@ -179,7 +179,7 @@ class BlurKernel final : public FilterKernel {
       tap = sums + x++ * pixel_bytes_;
     const Range rows = work.part(height_);
     for (int64_t y = rows.begin; y < rows.end; ++y) {
-      const Rows around = rows_around(work, y, down_.size(), ops::PadMode::reflect);
+      const RowList around = rows_around(work, y, down_.size(), ops::PadMode::reflect);
       if (weigh_ != nullptr) {
         weigh_(around, down_weights_.data(), sums, count, result_rows(work, y, 1));
       } else {

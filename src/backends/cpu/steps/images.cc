@@ -14,18 +14,19 @@ namespace foveal::cpu {
 namespace {
 
 /// Computes `pixels` pixels of an image, from the start of row `y` on.
-using RowMaker = std::function<void(const Work& work, int64_t y, int64_t pixels, uint8_t* result)>;
+using PixelMaker =
+    std::function<void(const Work& work, int64_t y, int64_t pixels, uint8_t* result)>;
 
 class ImageKernel final : public Kernel {
  public:
   ImageKernel(const Traits& traits, const Type& image, int output, bool joins_rows,
-              RowMaker make_row)
+              PixelMaker make_pixels)
       : rows_(image.shape[0]),
         width_(image.shape[1]),
         row_bytes_(image.bytes() / rows_),
         output_(output),
         joins_rows_(joins_rows),
-        make_row_(std::move(make_row)) {
+        make_pixels_(std::move(make_pixels)) {
     traits_ = traits;
   }
 
@@ -33,14 +34,14 @@ class ImageKernel final : public Kernel {
     const Range rows = work.part(rows_);
     const int64_t step = joins_rows_ ? rows.size() : 1;
     for (int64_t y = rows.begin; y < rows.end; y += step)
-      make_row_(work, y, step * width_, work.operand<uint8_t>(output_) + y * row_bytes_);
+      make_pixels_(work, y, step * width_, work.operand<uint8_t>(output_) + y * row_bytes_);
   }
 
  private:
   int64_t rows_, width_, row_bytes_;
   int output_;
   bool joins_rows_;
-  RowMaker make_row_;
+  PixelMaker make_pixels_;
 };
 
 class ExtremesKernel final : public Kernel {
@@ -62,7 +63,7 @@ class ExtremesKernel final : public Kernel {
 /// `cycles` are for a vector's worth of pixels. Rows that follow each other without a gap in every
 /// input are made as one, if it `is_pixelwise`.
 void add_image_rows(Builder& builder, Id id, std::vector<Place> inputs, double cycles,
-                    bool is_pixelwise, RowMaker make_row, int64_t scratch_bytes = 0) {
+                    bool is_pixelwise, PixelMaker make_pixels, int64_t scratch_bytes = 0) {
   const Instruction& call = builder.program()[id];
   const int64_t vectors = call.type.shape[0] * ceil_div(call.type.shape[1], target().lanes);
   const Kernel::Traits traits{.name = call.name(),
@@ -73,7 +74,7 @@ void add_image_rows(Builder& builder, Id id, std::vector<Place> inputs, double c
                             return input.layout.reshaped({input.shape().product()}).has_value();
                           });
   auto kernel = std::make_unique<ImageKernel>(traits, call.type, inputs.size(), joins_rows,
-                                              std::move(make_row));
+                                              std::move(make_pixels));
   builder.add(std::move(kernel), std::move(inputs), {builder.dense_result(id).as_images()});
 }
 

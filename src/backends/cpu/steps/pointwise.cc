@@ -57,10 +57,10 @@ Routine::Traffic traffic_of(Builder& builder, const Group& group, const Place& r
     bytes += program[id].type.bytes();
     is_one_pass &= program[id].type.shape == type.shape && builder.any(id).layout.is_dense();
   }
-  if (bytes <= 2 * target().l2_bytes) return Routine::Traffic::cached;
+  // Prefetching only gets in the way of what comes from a cache.
+  if (bytes <= last_cache_bytes() / 2) return Routine::Traffic::cached;
   const bool is_output = std::ranges::count(program.outputs(), group.root()) > 0;
-  return is_output && is_one_pass && bytes > last_cache_bytes() / 2 ? Routine::Traffic::streamed
-                                                                    : Routine::Traffic::prefetched;
+  return is_output && is_one_pass ? Routine::Traffic::streamed : Routine::Traffic::prefetched;
 }
 
 }  // namespace
