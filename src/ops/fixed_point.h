@@ -7,10 +7,10 @@ namespace foveal::ops {
 
 /// The integers that stand for the real numbers of a tensor.
 struct Levels {
-  DType dtype;
-  int32_t zero;  ///< The one that stands for 0.
-  int32_t low;
-  int32_t high;
+  DType dtype = DType::u8;
+  int32_t zero = 0;  ///< The one that stands for 0.
+  int32_t low = 0;
+  int32_t high = UINT8_MAX;
 
   /// All that an 8- or 16-bit type holds.
   static Levels of(DType dtype, int32_t zero);

@@ -141,8 +141,8 @@ class IntegerRewriter {
     const auto quantizing = Quantizing::match(rebuild(target, instruction, operands));
     if (!quantizing) return {};
     const auto steps = as_scaled(quantizing->steps, averages_);
-    if (arguments_[id] && !(steps && is_byte(steps->integers.dtype()) && !steps->bias))
-      return looked_up(target, id);
+    const bool only_rescales = steps && is_byte(steps->integers.dtype()) && !steps->bias;
+    if (arguments_[id] && !only_rescales) return looked_up(target, id);
     return steps ? rescaled(*steps, quantizing->levels) : rescaled_parts(*quantizing);
   }
 
