@@ -126,10 +126,11 @@ Value any_exact_step(Trial& t, Value x, Value earlier) {
   const auto any_of = [&](std::initializer_list<Fn> fns) {
     return fns.begin()[t.between(0, std::ssize(fns) - 1)];
   };
-  switch (t.between(0, 7)) {
+  switch (t.between(0, 8)) {
     case 0: return cast(x, static_cast<DType>(t.one_of({1, 1, 2, 2, 3, 4, 5, 6, 7, 10, 11, 12})));
     case 1: return pointwise(any_of({Fn::neg, Fn::abs}), x);
     case 2: return select(pointwise(any_of({Fn::less, Fn::less_equal, Fn::equal}), a, b), b, x);
+    case 6: return ops::where(x < 0, x * other, x);
     case 3: return cast((a < b) ^ cast(earlier, DType::boolean), x.dtype()) + x;
     case 4:
       if (is_float(x.dtype())) return ops::from_floats(ops::widen(x) * 37.5, DType::u8);
@@ -149,7 +150,8 @@ TEST(CpuPointwise, ChainsOfAnyTypesAreExact) {
         const auto input = [&] {
           return t.input(t.noise(shape, static_cast<DType>(t.one_of({1, 2, 2, 3, 6, 10})), 60));
         };
-        Values values{input(), input()};
+        const auto narrower = [&] { return slice(input(), 1, 0, t.coin() ? 1 : shape[1]); };
+        Values values{narrower(), input()};
         for (int64_t steps = t.one_of({1, 2, 5, 12}); steps > 0; --steps) {
           const Value earlier = values[t.between(0, std::ssize(values) - 1)];
           values.push_back(any_exact_step(t, values.back(), earlier));

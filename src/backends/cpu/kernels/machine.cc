@@ -174,6 +174,8 @@ void run_on_words(const Code* codes, const Stream* streams, int64_t count) {
       FOVEAL_CASE(offset, bits(real(x[i]) + a.real(0)));
       FOVEAL_CASE(add_scaled_u8,
                   bits(real(x[i]) + load_as_floats(a.vector<uint8_t>(i)) * b().real(0)));
+      FOVEAL_CASE(scale_negatives,
+                  bits(hn::IfThenElse(real(x[i]) < zero(), real(x[i]) * a.real(i), real(x[i]))));
       FOVEAL_CASE(floor, bits(hn::Floor(real(x[i]))));
       FOVEAL_CASE(round, bits(hn::Round(real(x[i]))));
       FOVEAL_CASE(sqrt, bits(hn::Sqrt(real(x[i]))));

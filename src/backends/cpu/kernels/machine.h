@@ -75,6 +75,7 @@ enum class Opcode : uint8_t {
   sqrt,
   scale,  ///< By a constant.
   offset,
+  scale_negatives,
   add_scaled_u8,  ///< x + a * b, for bytes and a constant.
   equal_floats,
   less_floats,

@@ -145,7 +145,15 @@ void PointwiseChain::choose_block(std::span<const Layout> layouts) {
   const bool has_long_rows = columns >= long_row;
   block_ = std::min(size, has_long_rows ? std::min(columns, most_block) : most_block);
   needs_no_slots_ = has_long_rows && stages_.size() == 1;
-  for (size_t i = 0; i < layouts.size(); ++i) needs_no_slots_ &= walk_.strides(i).back() == 1;
+  Stage& first = stages_.front();
+  for (size_t i = 0; i < layouts.size(); ++i) {
+    const int64_t step = walk_.strides(i).back();
+    needs_no_slots_ &= step == 1 || (step == 0 && first.routine);
+  }
+  for (size_t i = 0; needs_no_slots_ && i < first.values.size(); ++i) {
+    const auto value = static_cast<size_t>(first.values[i]);
+    if (value < inputs_.size() && walk_.strides(value).back() == 0) first.routine->set_uniform(i);
+  }
   is_one_dense_block_ = size == columns && (size == block_ || needs_no_slots_) &&
                         std::ranges::all_of(layouts, &Layout::is_dense);
 
@@ -214,10 +222,12 @@ void PointwiseChain::run(const Work& work, Range elements, std::byte* output) co
       std::byte* source = work.operand<std::byte>(static_cast<int>(i)) +
                           offset_of(index, walk_.strides(i)) * element_bytes_[i];
       values[i] = source;
-      if (is_dense(extents, walk_.box_strides(i))) continue;
+      const bool is_uniform = needs_no_slots_ && walk_.strides(i).back() == 0;
+      if (!is_uniform && is_dense(extents, walk_.box_strides(i))) continue;
       values[i] = work.scratch + slots_[i];
       if (loaded[i] == std::pair<const std::byte*, int64_t>(source, count)) continue;
-      copy_box(extents, element_bytes_[i], source, walk_.box_strides(i), values[i], packed);
+      copy_box(is_uniform ? Box{1, 1, stages_.front().routine->chunk()} : extents,
+               element_bytes_[i], source, walk_.box_strides(i), values[i], packed);
       loaded[i] = {source, count};
     }
     std::byte* target = output + offset_of(index, walk_.strides(inputs)) * element_bytes_[last];

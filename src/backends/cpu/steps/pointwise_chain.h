@@ -57,7 +57,7 @@ class PointwiseChain {
   std::vector<int64_t> slots_;
   std::vector<Streamed> streamed_;
   int64_t block_ = 0;
-  bool needs_no_slots_ = false;  // So that a block may be a whole row.
+  bool needs_no_slots_ = false;  // But for a chunk, so that a block may be a whole row.
   bool is_one_dense_block_ = false;
   double cycles_ = 0;
   int64_t scratch_bytes_ = 0;

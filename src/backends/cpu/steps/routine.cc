@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <utility>
 
 #include "backends/cpu/fusion.h"
 #include "backends/cpu/steps/routine_nodes.h"
@@ -197,6 +198,13 @@ Routine::Routine(const Program& program, std::span<const Id> members, std::span<
   Compiler(*this, program, members, results).compile();
 }
 
+void Routine::set_uniform(size_t array) {
+  for (Source& source : sources_) {
+    if (source.kind == Source::Kind::operand && std::cmp_equal(source.index, array))
+      source.element_bytes = 0;
+  }
+}
+
 void Routine::run(std::byte* const* arrays, std::byte* scratch, int64_t count) const {
   using enum Source::Kind;
   // An instruction brings three operands, each with a temporary, and two streams of its own.
@@ -206,7 +214,7 @@ void Routine::run(std::byte* const* arrays, std::byte* scratch, int64_t count) c
   for (size_t i = 0; const Source& source : sources_) {
     streams[i] = {own_chunk(i), source.element_bytes, false};
     if (source.kind == constant) streams[i].data = constants_[source.index].data();
-    if (source.element_bytes > 0) streams[i].data = arrays[source.index];
+    if (source.kind == operand || source.kind == result) streams[i].data = arrays[source.index];
     streams[i].bypasses_cache =
         traffic_ == Traffic::streamed && source.kind == result &&
         reinterpret_cast<uintptr_t>(streams[i].data) % cache_line_bytes == 0;

@@ -33,6 +33,9 @@ class Routine {
   /// For each element.
   double cycles() const { return 5.0 * static_cast<double>(codes_.size()) / double(chunk_); }
 
+  /// Says that all elements of one of the arrays are alike, so that its first chunk serves.
+  void set_uniform(size_t array);
+
   /// `arrays` go with `arrays()`. The last result may lie where an operand of its size does.
   void run(std::byte* const* arrays, std::byte* scratch, int64_t count) const;
 
@@ -44,8 +47,8 @@ class Routine {
     enum class Kind : uint8_t { operand, result, temporary, constant };
 
     Kind kind;
-    int64_t index;  ///< Among the arrays or the constants.
-    int64_t element_bytes = 0;
+    int64_t index;              ///< Among the arrays or the constants.
+    int64_t element_bytes = 0;  ///< 0 where one chunk serves for all.
   };
 
   int64_t lane_bytes_;

@@ -157,6 +157,10 @@ std::optional<RoutineNode> fused_node_for(const Program& program, Id id,
     if (!last.applies(ScalarFn::select)) return {};
     const std::vector<Id> sides = operands_of(last.operands[0], ScalarFn::less);
     if (sides.empty() || program[sides[0]].type.dtype != DType::f32) return {};
+    const std::vector<Id> factors = operands_of(last.operands[1], ScalarFn::mul);
+    if (!factors.empty() && factors[0] == sides[0] && last.operands[2] == sides[0] &&
+        quantity_of(program, sides[1]) == Quantity(uint32_t{0}))
+      return node({scale_negatives}, factors);
     return node({end, end, keep_if_less, replace_if_less},
                 {sides[0], sides[1], last.operands[1], last.operands[2]});
   }
