@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <ranges>
 #include <set>
 
 #include "backends/c/names.h"
@@ -59,14 +60,14 @@ class FixedLowering final : private DataSource {
     std::set<Symbol> needed;
     for (const Port& port : graph.outputs) needed.insert(port.symbol);
     std::vector<const Node*> nodes;
-    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    for (const Node& node : std::views::reverse(graph.nodes)) {
       const auto is_needed = [&](Symbol symbol) {
         return symbol != no_symbol && needed.contains(symbol);
       };
-      if (std::ranges::none_of(node->outputs, is_needed)) continue;
-      nodes.push_back(&*node);
-      needed.insert(node->inputs.begin(), node->inputs.end());
-      needed.insert(node->captures.begin(), node->captures.end());
+      if (std::ranges::none_of(node.outputs, is_needed)) continue;
+      nodes.push_back(&node);
+      needed.insert(node.inputs.begin(), node.inputs.end());
+      needed.insert(node.captures.begin(), node.captures.end());
     }
     std::ranges::reverse(nodes);
     return nodes;
