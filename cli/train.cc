@@ -36,7 +36,7 @@ struct Tally {
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, samples, loss_sum, accuracy_sum)
 
-const Model& checked_classifier(const Model& model) {
+Model checked_classifier(Model model) {
   const std::vector<foveal_port> inputs = model.inputs();
   if (inputs.size() != 1 || (inputs[0].rank >= 0 && inputs[0].rank != 4)) {
     throw std::runtime_error(

@@ -54,7 +54,7 @@ def load(name: str, threads: int, setting: str) -> Callable[[zoo.Tensors, Any], 
     task, module = TASKS[name], build(name).train()
     layout = torch.contiguous_format if setting == "plain" else torch.channels_last
     if not task.reads_text:
-        module = module.to(memory_format=layout)  # type: ignore[call-overload]
+        module = module.to(memory_format=layout)
     optimizer = getattr(torch.optim, task.optimizer)(
         module.parameters(), fused=setting != "plain", **task.settings
     )
@@ -66,8 +66,8 @@ def load(name: str, threads: int, setting: str) -> Callable[[zoo.Tensors, Any], 
             inputs = [x.contiguous(memory_format=layout) for x in inputs]
         optimizer.zero_grad()
         loss = nn.functional.cross_entropy(forward(*inputs), torch.from_numpy(labels))
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         optimizer.step()
-        return loss.item()
+        return float(loss.item())
 
     return step

@@ -62,6 +62,7 @@ void Network::make_graphs(const Options& options) {
   const GraphIndex index(module_);
   const Symbol key = next_symbol_++;
   inference_ = module_.graph;
+  std::vector<Symbol> batches;
   std::set<Symbol> per_sample;
   for (const Port& port : inference_.inputs) per_sample.insert(port.symbol);
   for (Node& node : inference_.nodes) {
@@ -70,7 +71,8 @@ void Network::make_graphs(const Options& options) {
     std::ranges::remove_copy(node.outputs, std::inserter(per_sample, per_sample.end()), no_symbol);
     if (export_batch_ > 0 && is_one_of(node, "Reshape") &&
         index.constant(input_of(node, 1)) != nullptr) {
-      reshape_any_batch(node, inference_.inputs.front().symbol, export_batch_);
+      reshaped_.push_back(node.inputs[0]);
+      reshape_any_batch(node, batches.emplace_back(next_symbol_++), export_batch_);
     }
   }
 
@@ -95,6 +97,7 @@ void Network::make_graphs(const Options& options) {
       held.insert(parameter.symbol);
     }
     graph->inputs.push_back({.symbol = key});
+    for (const Symbol batch : batches) graph->inputs.push_back({.symbol = batch});
     std::erase_if(graph->constants, [&](const auto& entry) { return held.contains(entry.first); });
   }
 }
@@ -136,15 +139,17 @@ Port Network::port_for_batch(size_t index, int64_t batch) const {
 std::vector<Value> Network::lower(Mode mode, std::span<const Value> inputs,
                                   std::span<const Value> state, Value key,
                                   std::span<const Symbol> wanted) const {
-  if (export_batch_ > 0 && inputs.front().dim(0) != export_batch_)
-    check_batch_is_free(mode, inputs, wanted);
-  return lower_graph(mode, inputs, state, key, wanted);
+  const bool is_exported = export_batch_ <= 0 || inputs.front().dim(0) == export_batch_;
+  return lower_graph(mode, inputs, state, key,
+                     is_exported ? std::vector(reshaped_.size(), false)
+                                 : find_batch_reshapes(mode, inputs, wanted),
+                     wanted);
 }
 
-/// An extent that equals the batch by chance could be taken for it, and samples would be mixed.
-/// That does not happen with a large prime.
-void Network::check_batch_is_free(Mode mode, std::span<const Value> inputs,
-                                  std::span<const Symbol> wanted) const {
+/// Which of `reshaped_` start with the batch. An extent may be a multiple of its size by chance, so
+/// the graph is tried at a large prime.
+std::vector<bool> Network::find_batch_reshapes(Mode mode, std::span<const Value> inputs,
+                                               std::span<const Symbol> wanted) const {
   constexpr int64_t prime = 1009;
   Program program;
   std::vector<Value> data, state;
@@ -152,7 +157,14 @@ void Network::check_batch_is_free(Mode mode, std::span<const Value> inputs,
     data.push_back(program.input({input.dtype(), input.shape().with(0, prime)}));
   for (const Parameter& parameter : state_) state.push_back(program.input(parameter.held_type()));
   try {
-    lower_graph(mode, data, state, program.input({DType::u32, {}}), wanted);
+    std::vector<Symbol> symbols = reshaped_;
+    symbols.insert(symbols.end(), wanted.begin(), wanted.end());
+    std::vector found(reshaped_.size(), true);
+    const std::vector<Value> values =
+        lower_graph(mode, data, state, program.input({DType::u32, {}}), found, symbols);
+    for (size_t i = 0; i < found.size(); ++i)
+      found[i] = values[i].rank() > 0 && values[i].dim(0) % prime == 0;
+    return found;
   } catch (const NeedsData&) {
     throw;
   } catch (const Error& error) {
@@ -164,6 +176,7 @@ void Network::check_batch_is_free(Mode mode, std::span<const Value> inputs,
 
 std::vector<Value> Network::lower_graph(Mode mode, std::span<const Value> inputs,
                                         std::span<const Value> state, Value key,
+                                        const std::vector<bool>& starts_with_batch,
                                         std::span<const Symbol> wanted) const {
   std::vector<Item> items(inputs.begin(), inputs.end());
   for (size_t i = 0; i < state_.size(); ++i) {
@@ -171,6 +184,8 @@ std::vector<Value> Network::lower_graph(Mode mode, std::span<const Value> inputs
         transpose(cast(state[i], state_[i].type.dtype), inverse_permutation(state_[i].order)));
   }
   items.emplace_back(key);
+  for (const bool follows : starts_with_batch)
+    items.push_back(follows ? Item(inputs.front()) : Item());
   std::vector<Symbol> symbols(wanted.begin(), wanted.end());
   if (mode == Mode::training)
     symbols.insert(symbols.end(), new_statistics_.begin(), new_statistics_.end());

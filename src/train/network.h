@@ -36,10 +36,11 @@ class Network {
  private:
   void make_graphs(const Options& options);
   void train_batch_norm(Node& node);
-  void check_batch_is_free(Mode mode, std::span<const Value> inputs,
-                           std::span<const Symbol> wanted) const;
+  std::vector<bool> find_batch_reshapes(Mode mode, std::span<const Value> inputs,
+                                        std::span<const Symbol> wanted) const;
   std::vector<Value> lower_graph(Mode mode, std::span<const Value> inputs,
                                  std::span<const Value> state, Value key,
+                                 const std::vector<bool>& starts_with_batch,
                                  std::span<const Symbol> wanted) const;
 
   Module module_;
@@ -47,11 +48,13 @@ class Network {
   size_t trained_count_;
   Symbol scores_;
   int64_t export_batch_ = -1;  // If all inputs fix the same first extent.
-  // The graphs have symbols beyond the module's. Their inputs are its own, the state and the key.
+  // The graphs have symbols beyond the module's. Their inputs are its own, the state, the key, and
+  // for each Reshape to a constant shape, a batch to follow if its operand starts with one.
   Symbol next_symbol_;
   Graph training_;
   Graph inference_;
   std::vector<Symbol> new_statistics_;
+  std::vector<Symbol> reshaped_;  // Those operands.
 };
 
 }  // namespace foveal::train

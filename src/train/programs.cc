@@ -48,10 +48,9 @@ Program with_bounded_norms(const Program& source) {
     if (norm == nullptr) return {};
     const ops::Bounds bounds{clipped->low.value_or(norm->bounds.low),
                              clipped->high.value_or(norm->bounds.high)};
-    if (!(norm->bounds.low <= bounds.low && bounds.low <= bounds.high &&
-          bounds.high <= norm->bounds.high)) {
-      return {};
-    }
+    const bool narrows = norm->bounds.low <= bounds.low && bounds.low <= bounds.high &&
+                         bounds.high <= norm->bounds.high;
+    if (!narrows) return {};
     target.set_origin(x->origin);
     return ops::batch_norm_by(x.operand(0), x.operand(1), x.operand(2), x.operand(3), bounds);
   });
@@ -178,8 +177,7 @@ Program inference_program(const Network& network, const BatchTypes& batch, const
 
 void check_gradients(const Network& network) {
   BatchTypes batch;
-  for (size_t i = 0; i < network.module().graph.inputs.size(); ++i) {
-    const Port& port = network.module().graph.inputs[i];
+  for (const Port& port : network.module().graph.inputs) {
     if (!port.dtype || !port.shape) return;
     Type& type = batch.inputs.emplace_back(*port.dtype);
     for (const Dimension& dimension : *port.shape)

@@ -15,7 +15,7 @@ void require_within(std::string_view name, double value, double least, double be
           std::isinf(below) ? "" : fmt::format(" and less than {}", below), value);
 }
 
-const Options& checked_options(const Options& options) {
+Options checked_options(const Options& options) {
   const Optimizer& optimizer = options.optimizer;
   const bool is_sgd = optimizer.kind == Optimizer::Kind::sgd;
   require_within("the learning rate", optimizer.rate, 0, HUGE_VAL);

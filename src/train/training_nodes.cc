@@ -82,10 +82,11 @@ Results dequantize_in_training(const NodeContext& node) {
   return ops::straight_through(y, ops::where(ops::abs(x - y) <= step * 0.501, x, 0));
 }
 
-/// Takes (x, shape, an input of the model).
+/// Takes (x, shape, batch?).
 Results reshape_in_training(const NodeContext& node) {
   const Value x = node.input(0);
-  const int64_t batch = node.input(2).dim(0), exported = node.get<int64_t>("export_batch");
+  const int64_t exported = node.get<int64_t>("export_batch");
+  const int64_t batch = node.optional(2) ? node.input(2).dim(0) : exported;
   Shape shape = ops::fetch_dims(node.input(1));
   if (!shape.empty() && shape[0] > 0 && shape[0] % exported == 0 && x.rank() > 0 &&
       x.dim(0) % batch == 0) {
@@ -133,9 +134,9 @@ void dequantize_straight_through(Node& node, Symbol original) {
   node.inputs = {input_of(node, 0), input_of(node, 1), input_of(node, 2), original};
 }
 
-void reshape_any_batch(Node& node, Symbol model_input, int64_t export_batch) {
+void reshape_any_batch(Node& node, Symbol batch, int64_t export_batch) {
   node.op = &reshape_node;
-  node.inputs = {input_of(node, 0), input_of(node, 1), model_input};
+  node.inputs = {input_of(node, 0), input_of(node, 1), batch};
   node.attributes.emplace_back("export_batch", export_batch);
 }
 

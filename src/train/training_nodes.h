@@ -21,7 +21,8 @@ void drop_by_key(Node& node, Symbol key, int64_t stream);
 /// Passes the gradient on to `original`, where quantizing it did not saturate.
 void dequantize_straight_through(Node& node, Symbol original);
 
-/// For a Reshape to a constant shape, in which the size of the batch may be written.
-void reshape_any_batch(Node& node, Symbol model_input, int64_t export_batch);
+/// For a Reshape to a constant shape, in which the size of the batch may be written. If the tensor
+/// `batch` is there, its first extent takes the place of the export's.
+void reshape_any_batch(Node& node, Symbol batch, int64_t export_batch);
 
 }  // namespace foveal::train

@@ -272,6 +272,35 @@ def test_another_batch_size_than_the_export_s():
         trainer_of(by_time, loss="output").step({"x": normal(3, 3, 2)})
 
 
+def test_an_extent_that_equals_the_batch_by_chance_stays():
+    """As in ShuffleNet, whose two halves come first."""
+    shuffle = parse(
+        """shuffle (float[1, 6] x) => (float[1, 2] y) {
+            pairs = Reshape (x, by_pair)  turned = Transpose (pairs)
+            halves = Reshape (turned, shape)
+            evens = Gather (halves, first)  y = MatMul (evens, w)
+        }""",
+        by_pair=np.array([3, 2]),
+        shape=np.array([2, -1, 3]),
+        first=np.int64(0),
+        w=constants_of(LINE)["w"],
+    )
+    x = normal(2, 6)
+    scores = trainer_of(shuffle).predict({"x": x})["y"]
+    np.testing.assert_allclose(scores, x[:, ::2] @ constants_of(LINE)["w"], 1e-5)
+
+
+def test_fast_precision_gives_nearly_the_same_gradients():
+    model = parse(
+        "wide (float[batch, 128] x) => (float[batch, 5] y) "
+        "{ a = MatMul (x, u)  b = MatMul (a, v)  y = MatMul (b, w) }",
+        **{name: w / 5 for name, w in weights(u=(128, 128), v=(128, 128), w=(128, 5)).items()},
+    )
+    batch = batch_for(model, 1200)
+    exact, fast = (gradients_of(model, batch, precision=each) for each in ("f32", "fast"))
+    assert_weights(fast, exact, 1e-3)
+
+
 def test_weights_that_an_exporter_merged_learn_apart():
     model = parse(
         """merged (float[batch, 3] x) => (float[batch, 2] y) {
