@@ -25,6 +25,8 @@ MODELS: dict[str, tuple[Sequence[float], Sequence[float]]] = {
     "resnet50": (IMAGENET_MEAN, IMAGENET_STD),
     "vit_b16": ((127.5,), (127.5,)),
 }
+# With all its operators quantized, as by default, no class that the ViT gives is right.
+PEER_OP_TYPES = {"vit_b16": ["Conv", "Gemm", "MatMul"]}
 
 
 def _views(path: Path) -> Iterator[Image.Image]:
@@ -69,7 +71,7 @@ def compare_quantizers(results: Results, model: str, threads: int) -> None:
     theirs = zoo.derived_folder(model) / "quantized.onnx"
     if not theirs.exists():
         with atomic(theirs) as path:
-            quantize_static(source, path, calibration)
+            quantize_static(source, path, calibration, PEER_OP_TYPES.get(model))
     unseen = unseen_feeds(model)
     expected = scores(source, unseen, threads)
     with tempfile.TemporaryDirectory() as folder:

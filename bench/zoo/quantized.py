@@ -1,7 +1,7 @@
 """The int8 models. ONNX Runtime's quantizer makes them, so that no file favours Foveal."""
 
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import onnx
@@ -23,7 +23,12 @@ class _Reader(quantization.CalibrationDataReader):
         return next(self._feeds, None)
 
 
-def quantize_static(source: Path, target: Path, calibration: Iterable[Tensors]) -> None:
+def quantize_static(
+    source: Path,
+    target: Path,
+    calibration: Iterable[Tensors],
+    op_types: Sequence[str] | None = None,
+) -> None:
     """QDQ with uint8 activations and int8 weights per channel, after the advised preparation."""
     model = onnx.load(source)
     if next(o.version for o in model.opset_import if not o.domain) < FIRST_PER_CHANNEL_OPSET:
@@ -36,6 +41,7 @@ def quantize_static(source: Path, target: Path, calibration: Iterable[Tensors]) 
             prepared,
             target,
             _Reader(calibration),
+            op_types_to_quantize=op_types,
             per_channel=True,
             activation_type=QuantType.QUInt8,
             weight_type=QuantType.QInt8,

@@ -9,7 +9,7 @@ namespace foveal::quantizer {
 
 /// Which tensors are to be in 8 bits, so that they stay so from one layer to the next.
 struct Placement {
-  Placement(const GraphIndex& index, std::span<const Layer> layers);
+  Placement(const GraphIndex& index, std::span<const Layer> chosen);
 
   /// The inputs of a node that it takes in 8 bits. One that is not `stored` is quantized for such
   /// nodes alone.
