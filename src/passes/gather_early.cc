@@ -8,13 +8,17 @@
 namespace foveal {
 namespace {
 
+bool is_scaled_bytes(Value x) {
+  if (!x->applies(ScalarFn::mul)) return false;
+  Value steps = x.operand(0);
+  if (steps->applies(ScalarFn::sub)) steps = steps.operand(0);
+  return steps->applies(ScalarFn::cast) && size_of(steps.operand(0).dtype()) == 1;
+}
+
 bool is_dequantized(Value table) {
   if (!table.is_constant() || table.rank() < 2 || table.dim(0) == 1) return false;
   if (const auto* blocks = table->as_composite<ops::DequantizeBlocks>()) return blocks->axis != 0;
-  if (!table->applies(ScalarFn::mul)) return false;
-  Value steps = table.operand(0);
-  if (steps->applies(ScalarFn::sub)) steps = steps.operand(0);
-  return steps->applies(ScalarFn::cast) && size_of(steps.operand(0).dtype()) == 1;
+  return is_scaled_bytes(table);
 }
 
 /// Whether each of its rows comes from the same row of its operands.
@@ -62,6 +66,11 @@ Value sliced_rows(const prim::Slice& slice, const Shape& shape, Value table) {
 }
 
 }  // namespace
+
+bool are_compressed(Value weights) {
+  if (weights->as<prim::Transpose>() != nullptr) weights = weights.operand(0);
+  return weights->as<prim::Call>() != nullptr || is_scaled_bytes(weights);
+}
 
 Value gather_before_dequantizing(const Instruction& instruction, std::span<const Value> operands) {
   const auto* gather = instruction.as<prim::Gather>();

@@ -72,6 +72,7 @@ Value fold_into_linear(Fn fn, Value x, Value constant) {
   }
   // A lone factor is cheap where it is, and may be part of a pattern or vary with the shape.
   if (constant.size() == 1 && x.dim(-1) > 1) return {};
+  if (are_compressed(linear->product.operand(1))) return {};
   return linear->scaled(fn == Fn::mul ? constant : 1 / constant);
 }
 

@@ -24,6 +24,7 @@ LAYERS = {
     "matmul": ("p = MatMul(x, w) q = Add(p, b) y = Relu(q)", (96, 70), 0, (96,)),
     "odd": ("p = MatMul(x, w) y = Tanh(p)", (77, 37), 0, (77,)),
     "gemm": ("y = Gemm<transB = 1>(x, w, b)", (70, 100), 1, (100,)),
+    "scaled": ("p = MatMul(x, w) y = Mul(p, b)", (64, 32), 0, (64,)),
     "residual": ("p = MatMul(x, w) y = Add(p, x)", (40, 40), 0, (40,)),
     "conv": ("y = Conv<pads = [1, 1, 1, 1]>(x, w, b)", (70, 48, 3, 3), 1, (48, 5, 4)),
 }

@@ -64,7 +64,7 @@ Packing tile_packing(const Instruction& kinds, const Type& masks, int64_t values
       for (int64_t row = 0; row < pruned_side; ++row) values_taken += std::popcount(*next++);
     }
     require(values_taken == values, "the pruned weights are damaged");
-    std::fill(next, first + tensor.size() + masks.bytes() / sizeof *next, 0);
+    std::fill(next, first + tensor.size() + masks.shape[0] * pruned_side, 0);
   };
   const int64_t bytes = strips * int64_t{sizeof(PrunedMatrix::Strip)} + masks.bytes();
   // The weight cache covers the bytes of the masks alone.
