@@ -1,11 +1,13 @@
 #include "quantize/quantize.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <numeric>
 #include <unordered_set>
 
+#include "formats/onnx/operator_table.h"
 #include "formats/onnx/writer.h"
 #include "quantize/fold.h"
 #include "quantize/raise_opset.h"
@@ -111,6 +113,7 @@ LayerReport report_of(const Layer& layer, bool is_quantized) {
 Report quantize_model(const Module& source, const std::string& target, const Calibration& data,
                       const Options& options) {
   check_options(options, data);
+  for (const Node& node : source.graph.nodes) onnx::domain_of(node);  // Refuses TFLite's.
   const Module module = prepared(source, options.mode);
   const GraphIndex index(module);
   std::vector<Layer> layers = find_layers(index);

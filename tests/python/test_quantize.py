@@ -249,6 +249,12 @@ def test_refuses_an_opset_that_cannot_be_raised(quantize):
         quantize(parse(text, 9, w=normal(16, 4)), ONE)
 
 
+def test_refuses_a_tflite_model(test_data, tmp_path):
+    source = test_data / "models" / "mlperf_ic_float.tflite"
+    with pytest.raises(foveal.UnsupportedError, match="a TFLite model cannot be quantized"):
+        foveal.quantize(source, tmp_path / "small.onnx", mode="int8-weights")
+
+
 def test_progress_is_reported_and_can_stop_the_work(quantize):
     steps = []
 
