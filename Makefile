@@ -12,7 +12,7 @@ WITH_FOVEAL := PYTHONPATH=build/release/python
 C_SOURCES = $(shell git ls-files '*.c' '*.cc' '*.cpp' '*.h' '*.hpp')
 
 .PHONY: help build demo fashion test sanitize races lint format bench bench-report check-models \
-        check-c packages lint-packages cortex-m-packages
+        check-c packages fashion-data lint-packages cortex-m-packages
 # Two package managers or two builds must not run at once. Ninja uses every core by itself.
 .NOTPARALLEL:
 
@@ -25,11 +25,10 @@ build: build/release/build.ninja ## Build the library, the command and the Pytho
 demo: build ## Classify a photo with a pretrained ResNet-18
 	@$(WITH_FOVEAL) $(VENV)/bin/python -m tools.demo
 
-fashion: build $(VENV)/fashion.installed ## Train a small CNN on Fashion-MNIST, and plot the curve
-	@tools/install-packages dataset-fashion-mnist
+fashion: build fashion-data $(VENV)/fashion.installed ## Train a small CNN on Fashion-MNIST, and plot the curve
 	$(WITH_FOVEAL) $(VENV)/bin/python examples/train_fashion_mnist.py $(ARGS)
 
-test: build cortex-m-packages $(VENV)/test.installed $(EARLIER_ONNX)/installed ## Run the C++ and Python tests; ARGS go to pytest
+test: build fashion-data cortex-m-packages $(VENV)/test.installed $(EARLIER_ONNX)/installed ## Run the C++ and Python tests; ARGS go to pytest
 	ctest --preset release
 	FOVEAL_EARLIER_ONNX=$(EARLIER_ONNX) $(WITH_FOVEAL) \
 	  $(VENV)/bin/python -m pytest tests/python $(ARGS)
@@ -74,6 +73,9 @@ packages:
 
 cortex-m-packages:
 	@tools/install-packages gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm
+
+fashion-data:
+	@tools/install-packages dataset-fashion-mnist
 
 lint-packages:
 	@tools/install-packages clang-format-19 $(CLANG_TIDY)

@@ -17,7 +17,7 @@ from examples import train_fashion_mnist as fashion_mnist
 COLOURS = {"blue": (30, 30, 200), "green, pale": (30, 200, 30), "red": (200, 30, 30)}
 PIXELS = ["--mean", "128", "--std", "64"]
 DATA = Path("/usr/share/datasets/fashion-mnist")
-needs_data = pytest.mark.skipif(not DATA.exists(), reason="`make fashion` installs the data")
+needs_data = pytest.mark.skipif(not DATA.exists(), reason="dataset-fashion-mnist is not installed")
 
 
 @pytest.fixture
