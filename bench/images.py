@@ -26,14 +26,17 @@ Call = Callable[[], Any]
 
 @dataclass
 class Frames:
-    """Noise, since no operator here takes a time that depends on the picture."""
+    """Noise: the times hardly depend on the picture."""
 
     height: int
     width: int
 
     def __post_init__(self) -> None:
         random = np.random.default_rng(0)
-        pixels = partial(random.integers, 0, 256, dtype=np.uint8)
+
+        def pixels(shape: tuple[int, ...]) -> Any:
+            return random.integers(0, 256, shape, np.uint8)
+
         self.a, self.b = (pixels((self.height, self.width, 3)) for _ in range(2))
         self.grey = pixels((self.height, self.width))
         self.rgba = np.dstack([self.a, self.grey])

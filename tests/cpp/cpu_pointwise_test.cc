@@ -167,8 +167,10 @@ TEST(CpuReduce, LargeOnesComputeTheirTerms) {
     const int64_t inner = t.one_of({1, 1, 3, 300});
     const int64_t outer = t.one_of({1, 2, 150});
     const Value x = t.input({outer, t.between(40'000, 250'000) / outer / inner + 2, inner}, dtype);
+    const Value other = t.input(x.shape(), dtype);
     const Fn fn = std::array{Fn::add, Fn::min, Fn::max}[t.between(0, 2)];
-    return {reduce(fn, t.coin() ? x * x + 1 : ops::abs(x), {1}), reduce(Fn::max, x, {1})};
+    return {reduce(fn, t.coin() ? x * x + 1 : ops::abs(x), {1}), reduce(Fn::max, x, {1}),
+            reduce(Fn::add, other * other, {1})};
   });
 }
 

@@ -210,6 +210,13 @@ void reduce(ScalarFn fn, const RowsJob& job, bool along_rows) {
   }
 }
 
+void sum_squares_of_rows(const RowsJob& job) {
+  for (int64_t row = 0; row < job.rows; ++row) {
+    job.output[row * job.output_stride] = fold_row<ScalarFn::add>(
+        job.input + row * job.input_stride, job.columns, [](Vec x) HWY_ATTR { return x * x; });
+  }
+}
+
 /// Integers that are ordered as the floats are, the best highest.
 HWY_INLINE hn::Vec<Ints> rank_of(Vec x, bool largest) {
   const auto size = hn::BitCast(
@@ -357,6 +364,7 @@ void find_few_best(std::span<const float> line, bool largest, std::span<int64_t>
 }
 
 void reduce_rows(ScalarFn fn, const RowsJob& job) { FOVEAL_DISPATCH(reduce)(fn, job, true); }
+void sum_squares_of_rows(const RowsJob& job) { FOVEAL_DISPATCH(sum_squares_of_rows)(job); }
 void reduce_columns(ScalarFn fn, const RowsJob& job) { FOVEAL_DISPATCH(reduce)(fn, job, false); }
 
 void find_best(const float* lines, int64_t extent, int64_t step, int64_t count, bool largest,

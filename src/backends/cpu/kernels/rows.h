@@ -36,6 +36,8 @@ void normalize_rows(const RowsJob& job, const NormalizeSettings& settings);
 
 /// One result for each row, `output_stride` apart. `fn` is add, mul, min or max.
 void reduce_rows(ScalarFn fn, const RowsJob& job);
+/// Likewise the sum of the squares.
+void sum_squares_of_rows(const RowsJob& job);
 /// One result for each column.
 void reduce_columns(ScalarFn fn, const RowsJob& job);
 

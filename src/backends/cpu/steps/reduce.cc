@@ -17,12 +17,13 @@ namespace foveal::cpu {
 namespace {
 
 /// Reduces [outer, extent, inner] to [outer, pieces, inner]. The terms lie dense in the first
-/// operand, or a chain computes a block of them at a time.
+/// operand, or a chain computes a block of them at a time. Rows of floats may be squared first.
 class ReductionKernel final : public Kernel {
  public:
   ReductionKernel(ScalarFn fn, DType dtype, const Shape& shape, int64_t piece_rows,
-                  std::optional<PointwiseChain> chain)
+                  std::optional<PointwiseChain> chain, bool squares)
       : fn_(fn),
+        squares_(squares),
         dtype_(dtype),
         combine_(tuned_loop(fn, dtype)),
         reducer_(integer_reducer(fn, dtype)),
@@ -70,8 +71,13 @@ class ReductionKernel final : public Kernel {
 
   void reduce(const std::byte* input, std::byte* output, int64_t rows, int64_t columns) const {
     if (reducer_ != nullptr) return reducer_(input, output, rows, columns);
-    reduce_rows(fn_, {reinterpret_cast<const float*>(input), columns,
-                      reinterpret_cast<float*>(output), 1, rows, columns});
+    const RowsJob job{reinterpret_cast<const float*>(input),
+                      columns,
+                      reinterpret_cast<float*>(output),
+                      1,
+                      rows,
+                      columns};
+    return squares_ ? sum_squares_of_rows(job) : reduce_rows(fn_, job);
   }
 
   void combine(std::byte* totals, const std::byte* more, int64_t count) const {
@@ -111,6 +117,7 @@ class ReductionKernel final : public Kernel {
   }
 
   ScalarFn fn_;
+  bool squares_;
   DType dtype_;
   ScalarLoop combine_;
   RowsReducer reducer_;
@@ -177,8 +184,12 @@ void add_reduction(Builder& builder, const Group& group) {
                     program[source].type.dtype == DType::u8 && is_integer(dtype) &&
                     fn == ScalarFn::add && byte_sum_period % inner == 0 &&
                     shape[1] * inner >= least_byte_terms;
+  const Instruction& head = program[group.head()];
+  bool sums_squares = group.members.size() == 2 && head.applies(ScalarFn::mul) &&
+                      head.operands[1] == source && dtype == DType::f32 && fn == ScalarFn::add &&
+                      inner == 1;
   std::optional<PointwiseChain> chain;
-  if (is_fused && !sums_bytes) {
+  if (is_fused && !sums_bytes && !sums_squares) {
     chain.emplace(builder, std::span(group.members).first(group.members.size() - 1),
                   Layout::dense(terms), Routine::Traffic::cached);
   }
@@ -192,7 +203,8 @@ void add_reduction(Builder& builder, const Group& group) {
       kernel = std::make_unique<ByteSumKernel>(dtype, shape, piece_rows);
     } else {
       kernel =
-          std::make_unique<ReductionKernel>(fn, dtype, shape, piece_rows, std::exchange(chain, {}));
+          std::make_unique<ReductionKernel>(fn, dtype, shape, piece_rows, std::exchange(chain, {}),
+                                            std::exchange(sums_squares, false));
     }
     builder.add(std::move(kernel), std::exchange(inputs, {result}), {result});
     shape = pieces;
