@@ -164,6 +164,12 @@ def test_frames_that_bypass_the_cache_agree_with_opencv():
     assert cv2.absdiff(weighted, cv2.addWeighted(a, 0.3, b, 0.7, 0)).max() <= 1
 
 
+def test_a_region_may_be_one_column():
+    column = sample(0, 40, 9, dtype=np.uint8)[:, 4:5]
+    assert_within(0, ops.cvt_color(column, src="grey"), np.dstack([column] * 3))
+    assert_within(0, ops.premultiply_alpha(column, column), saturated(column / 255 * column))
+
+
 def test_a_region_can_be_filtered_in_place():
     frame = sample(0, 50, 120, 3, dtype=np.uint8)
     expected = frame.copy()

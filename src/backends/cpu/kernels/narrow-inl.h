@@ -28,9 +28,9 @@ inline constexpr int64_t short_lanes = 2 * lanes;
 /// processor's own prefetcher falls behind a pass that also computes.
 HWY_INLINE void prefetch_ahead(const void* place, int64_t offset = 0) {
   constexpr int64_t distance = 2048;
+  const uintptr_t address = reinterpret_cast<uintptr_t>(place) + offset + distance;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the end of the array.
-  __builtin_prefetch(
-      reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(place) + offset + distance));
+  __builtin_prefetch(reinterpret_cast<const void*>(address));
 }
 
 template <class T>

@@ -70,9 +70,10 @@ void add_image_rows(Builder& builder, Id id, std::vector<Place> inputs, double c
                               .cycles = cycles * static_cast<double>(vectors),
                               .scratch_bytes = scratch_bytes,
                               .takes_bands = true};
-  const bool joins_rows = is_pixelwise && std::ranges::all_of(inputs, [](const Place& input) {
-                            return input.layout.reshaped({input.shape().product()}).has_value();
-                          });
+  const bool joins_rows =
+      is_pixelwise && call.type.shape[1] > 1 && std::ranges::all_of(inputs, [](const Place& input) {
+        return input.layout.reshaped({input.shape().product()}).has_value();
+      });
   auto kernel = std::make_unique<ImageKernel>(traits, call.type, inputs.size(), joins_rows,
                                               std::move(make_pixels));
   builder.add(std::move(kernel), std::move(inputs), {builder.dense_result(id).as_images()});
@@ -128,8 +129,7 @@ void add_color_mix(Builder& builder, Id id, const ops::MixColors& colors) {
                          mix.least_first == 0 && std::ranges::all_of(inputs, is_beside_first) &&
                          std::ranges::all_of(std::span(mix.matrix[0]).first(3),
                                              [](float x) { return std::abs(x) < 0.99F; });
-  add_image_rows(builder, id, std::move(inputs), 8,
-                 colors.column_shift + colors.row_shift == 0 && call.type.shape[1] > 1,
+  add_image_rows(builder, id, std::move(inputs), 8, colors.column_shift + colors.row_shift == 0,
                  [=, row_shift = colors.row_shift](const Work& work, int64_t y, int64_t pixels,
                                                    uint8_t* result) {
                    std::array rows = components;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <ranges>
 #include <utility>
 
 #include "backends/cpu/fusion.h"
@@ -21,9 +22,9 @@ class Routine::Compiler {
 
   void compile() {
     // From the end, which leaves out what patterns have made needless.
-    for (auto id = members_.rbegin(); id != members_.rend(); ++id) {
-      if (uses_[*id] == 0 && !is_result(*id)) continue;
-      const RoutineNode& node = pending_[*id] = best_node(*id);
+    for (const Id id : std::views::reverse(members_)) {
+      if (uses_[id] == 0 && !is_result(id)) continue;
+      const RoutineNode& node = pending_[id] = best_node(id);
       for (const Quantity& operand : node.operands) ++uses_[operand];
     }
     for (const Id id : results_) compute_with_operands(id);
