@@ -57,6 +57,8 @@ void bind_library(nb::module_& module) {
 
 NB_MODULE(_native, module) {
   using namespace foveal::python;
+  // Operators that a program still holds at exit are no leak to tell its user of.
+  nanobind::set_leak_warnings(false);
   import_numpy();
   bind_errors();
   bind_library(module);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "graph/lowering.h"
+#include "runtime/inspector.h"
 
 namespace foveal {
 namespace {
@@ -14,19 +15,6 @@ constexpr auto trial_extents = std::to_array<int64_t>({224, 240, 32, 1, 6});
 
 /// How much a probe knows of a symbol, from the most to the least.
 enum class Knowledge : uint8_t { sure, guessed, none };
-
-void merge(Port& port, const Type& type, bool is_first) {
-  if (is_first) {
-    port.dtype = type.dtype;
-    port.shape.emplace();
-    for (const int64_t extent : type.shape) port.shape->push_back({extent});
-  }
-  if (port.dtype != type.dtype) port.dtype.reset();
-  if (port.shape && std::ssize(*port.shape) != type.shape.size()) port.shape.reset();
-  for (int axis = 0; port.shape && axis < type.shape.size(); ++axis) {
-    if ((*port.shape)[axis].extent != type.shape[axis]) (*port.shape)[axis].extent = -1;
-  }
-}
 
 }  // namespace
 
@@ -188,7 +176,7 @@ Port Probes::port_of(Symbol symbol) const {
     port.is_sequence |= std::holds_alternative<std::vector<Value>>(item);
     port.is_optional |= std::holds_alternative<std::monostate>(item);
     for (const Value value : members(item))
-      merge(port, value.type(), std::exchange(is_first, false));
+      widen_port(port, value.type(), std::exchange(is_first, false));
     ++witnesses;
   }
   // One probe alone cannot tell what it made up from what is fixed.

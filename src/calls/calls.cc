@@ -1,6 +1,6 @@
 #include "calls/calls.h"
 
-#include "calls/bounded_cache.h"
+#include "core/bounded_cache.h"
 #include "graph/lowering.h"
 
 namespace foveal {

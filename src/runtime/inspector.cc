@@ -55,20 +55,6 @@ int64_t weight_bytes(const Graph& graph) {
   return total;
 }
 
-/// Opens up whatever `port` says that does not also hold for `type`.
-void widen(Port& port, const Type& type, bool is_first) {
-  if (is_first) {
-    port.dtype = type.dtype;
-    port.shape.emplace();
-    for (const int64_t extent : type.shape) port.shape->push_back({extent});
-  }
-  if (port.dtype != type.dtype) port.dtype.reset();
-  if (port.shape && std::ssize(*port.shape) != type.shape.size()) port.shape.reset();
-  for (int axis = 0; port.shape && axis < type.shape.size(); ++axis) {
-    if ((*port.shape)[axis].extent != type.shape[axis]) (*port.shape)[axis].extent = -1;
-  }
-}
-
 OneOrMany<Type> types_of(const Item& item) {
   return map_members<Type>(item, [](Value value) { return value.type(); });
 }
@@ -84,7 +70,7 @@ InspectedTensor describe(const Module& module, Symbol symbol, const DryRun& high
     tensor.port.is_optional |= std::holds_alternative<std::monostate>(*item);
     tensor.port.is_sequence |= std::holds_alternative<std::vector<Value>>(*item);
     for (const Value value : members(*item)) {
-      widen(tensor.port, value.type(), std::exchange(is_first, false));
+      widen_port(tensor.port, value.type(), std::exchange(is_first, false));
     }
   }
   if (first == nullptr || second == nullptr) {
@@ -111,6 +97,19 @@ void measure_memory(const Model& model, const DryRun& run, Inspection& inspectio
 }
 
 }  // namespace
+
+void widen_port(Port& port, const Type& type, bool is_first) {
+  if (is_first) {
+    port.dtype = type.dtype;
+    port.shape.emplace();
+    for (const int64_t extent : type.shape) port.shape->push_back({extent});
+  }
+  if (port.dtype != type.dtype) port.dtype.reset();
+  if (port.shape && std::ssize(*port.shape) != type.shape.size()) port.shape.reset();
+  for (int axis = 0; port.shape && axis < type.shape.size(); ++axis) {
+    if ((*port.shape)[axis].extent != type.shape[axis]) (*port.shape)[axis].extent = -1;
+  }
+}
 
 Inspection inspect(const Model& model, std::span<const InputHint> hints) {
   const Module& module = model.module();

@@ -35,4 +35,7 @@ struct Inspection {
 /// Lowers the model without running it. There is one hint for each input.
 Inspection inspect(const Model& model, std::span<const InputHint> hints);
 
+/// Opens up whatever `port` says that does not also hold for `type`. The first type sets it.
+void widen_port(Port& port, const Type& type, bool is_first);
+
 }  // namespace foveal

@@ -8,7 +8,7 @@
 
 #include "backends/backend.h"
 #include "graph/graph.h"
-#include "runtime/stage_cache.h"
+#include "runtime/stage.h"
 #include "runtime/staged_run.h"
 
 namespace foveal {

@@ -5,7 +5,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "runtime/stage_cache.h"
+#include "runtime/stage.h"
 
 namespace foveal {
 

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
+
 #include <optional>
 #include <vector>
 
 #include "backends/backend.h"
+#include "core/bounded_cache.h"
 #include "graph/graph.h"
 
 namespace foveal {
@@ -31,16 +32,10 @@ struct Stage {
 };
 
 /// The stages that a model ran last, each under a key made of the input shapes and earlier guards.
-class StageCache {
- public:
+struct StageCache : BoundedCache<Stage> {
   static constexpr int capacity = 32;
 
-  std::shared_ptr<const Stage> find(Fingerprint key);
-  void insert(Fingerprint key, std::shared_ptr<const Stage> stage);
-
- private:
-  std::mutex mutex_;
-  std::vector<std::pair<Fingerprint, std::shared_ptr<const Stage>>> entries_;  // Latest first.
+  StageCache() : BoundedCache(capacity) {}
 };
 
 }  // namespace foveal

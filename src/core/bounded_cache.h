@@ -13,7 +13,7 @@ namespace foveal {
 template <class T>
 class BoundedCache {
  public:
-  BoundedCache(size_t most_entries, int64_t most_bytes)
+  explicit BoundedCache(size_t most_entries, int64_t most_bytes = INT64_MAX)
       : most_entries_(most_entries), most_bytes_(most_bytes) {}
 
   std::shared_ptr<const T> find(Fingerprint key) {
@@ -24,7 +24,7 @@ class BoundedCache {
     return found->second->value;
   }
 
-  void insert(Fingerprint key, std::shared_ptr<const T> value, int64_t bytes) {
+  void insert(Fingerprint key, std::shared_ptr<const T> value, int64_t bytes = 0) {
     std::list<Entry> dropped;  // They are destroyed once the lock is released.
     const std::lock_guard lock(mutex_);
     if (bytes > most_bytes_ || by_key_.contains(key)) return;
