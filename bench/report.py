@@ -1,10 +1,11 @@
-"""Writes a results file into the performance page: its tables, and a chart beside it.
+"""Writes results files into the performance page: its tables, and a chart beside it.
 
 The page marks the place of each table with a pair of lines such as `<!-- bench:latency -->` and
 `<!-- /bench -->`, and whatever stands between them is replaced.
 """
 
 import argparse
+import functools
 import re
 from pathlib import Path
 
@@ -56,10 +57,10 @@ def draw_chart(results: Results, path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.report", description=__doc__)
-    parser.add_argument("results", nargs="?", type=Path, default=DEFAULT_PATH)
+    parser.add_argument("results", nargs="*", type=Path, default=[DEFAULT_PATH])
     parser.add_argument("--page", type=Path, default=zoo.ROOT / "docs" / "performance.md")
     args = parser.parse_args()
-    results = Results.load(args.results)
+    results = functools.reduce(Results.updated, map(Results.load, args.results))
     text = fill_page(args.page.read_text(encoding="utf-8"), results)
     with atomic(args.page) as file:
         file.write_text(text, encoding="utf-8")

@@ -80,6 +80,14 @@ class Results:
             table.setdefault(reading.model, {})[reading.engine] = reading.value
         return table
 
+    def updated(self, later: "Results") -> "Results":
+        """With the readings of another run, which replace those of the same races."""
+        readings = {
+            (r.measure, r.model, r.engine, r.threads): r for r in self.readings + later.readings
+        }
+        untimed = max(self.untimed_operators, later.untimed_operators)
+        return Results(self.setup | later.setup, list(readings.values()), untimed)
+
     def save(self, path: Path) -> None:
         with atomic(path) as scratch:
             scratch.write_text(json.dumps(asdict(self), indent=1) + "\n")

@@ -33,6 +33,7 @@ Value made_up_input(const foveal_port& port, const std::optional<std::vector<int
   std::ranges::replace(declared, -1, 1);
   const Value numbers = Value::zeros(FOVEAL_FLOAT32, given.value_or(declared));
   const bool is_whole = is_integer(port.dtype);
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): every run is to time the same data.
   std::minstd_rand random;
   std::uniform_real_distribution<float> uniform;
   for (float& number : numbers.elements<float>()) number = is_whole ? 1 : uniform(random);

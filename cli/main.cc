@@ -12,7 +12,7 @@ namespace {
 
 enum ExitStatus : uint8_t { success = 0, failure = 1, wrong_usage = 2 };
 
-const CLI::Validator positive = CLI::Range(1, 1'000'000'000).description("");
+CLI::Validator positive() { return CLI::Range(1, 1'000'000'000).description(""); }
 
 CLI::App* add_command(CLI::App& app, const char* name, const char* purpose, Arguments& arguments) {
   CLI::App* command = app.add_subcommand(name, purpose);
@@ -74,7 +74,7 @@ void add_model_options(CLI::App* command, Arguments& arguments) {
   command->add_option("MODEL", arguments.model, "An ONNX or TFLite file")->required();
   command->add_option("INPUT", arguments.inputs,
                       "Images, folders, .npy files, NAME=FILE or NAME=NUMBER");
-  command->add_option("--threads", arguments.threads, "Default: every CPU")->check(positive);
+  command->add_option("--threads", arguments.threads, "Default: every CPU")->check(positive());
   command->add_option("--device", arguments.device, "One of `foveal devices`; default: cpu");
   command->add_option("--precision", arguments.precision, "Default: f32");
   command->add_option("--cache-dir", arguments.cache_dir, "Where packed weights may be kept");
@@ -83,7 +83,8 @@ void add_model_options(CLI::App* command, Arguments& arguments) {
 
 void add_run_options(CLI::App* run, Arguments& arguments) {
   run->add_option("--labels", arguments.labels, "A file of class names, one a line");
-  run->add_option("--top", arguments.top, "How many classes to print; default: 5")->check(positive);
+  run->add_option("--top", arguments.top, "How many classes to print; default: 5")
+      ->check(positive());
   CLI::Option* output = add_list(run, "--output", arguments.outputs, "Any tensor, by name");
   run->add_flag("--all-tensors", arguments.all_tensors, "Every tensor that a node computes")
       ->excludes(output);
@@ -94,7 +95,7 @@ void add_run_options(CLI::App* run, Arguments& arguments) {
 
 void add_bench_options(CLI::App* bench, Arguments& arguments) {
   CLI::Option* runs = bench->add_option("--runs", arguments.runs, "How many to time");
-  runs->check(positive);
+  runs->check(positive());
   bench->add_option("--seconds", arguments.seconds, "Or for how long; default: 2")
       ->check(CLI::Range(0.0, 1e6).description(""))
       ->excludes(runs);
@@ -133,10 +134,10 @@ CLI::App* add_quantize_command(CLI::App& app, Arguments& arguments, QuantizeArgu
   command->add_option("--activations", settings.activations, "Default: uint8; int8 is symmetric")
       ->check(CLI::IsMember({"uint8", "int8"}));
   command->add_option("--block-size", options.block_size, "Of int4 weights; default: 32")
-      ->check(positive);
+      ->check(positive());
   command->add_flag("--no-bias-correction", options.no_bias_correction, "Leave biases as they are");
   command->add_flag("--no-ranking", options.no_ranking, "Skip finding the most sensitive layers");
-  command->add_option("--threads", arguments.threads, "Default: every CPU")->check(positive);
+  command->add_option("--threads", arguments.threads, "Default: every CPU")->check(positive());
   add_image_options(command, arguments.image);
   return command;
 }
@@ -148,9 +149,9 @@ CLI::App* add_train_command(CLI::App& app, Arguments& common, TrainArguments& ar
   train->add_option("DATA", arguments.data, "A folder with one subfolder for each class")
       ->required();
   train->add_option("-o,--output", arguments.output, "The ONNX file to write")->required();
-  train->add_option("--epochs", arguments.epochs, "Default: 5")->check(positive);
+  train->add_option("--epochs", arguments.epochs, "Default: 5")->check(positive());
   train->add_option("--batch", arguments.batch, "The most images in a step; default: 32")
-      ->check(positive);
+      ->check(positive());
   train->add_option("--validation", arguments.validation, "The share set aside; default: 0.2")
       ->check(CLI::Range(0.0, 0.9).description(""));
   train->add_option("--optimizer", arguments.optimizer, "Default: adamw; sgd has momentum 0.9")
@@ -172,7 +173,7 @@ CLI::App* add_train_command(CLI::App& app, Arguments& common, TrainArguments& ar
       ->add_option("--checkpoint-seconds", arguments.checkpoint_seconds,
                    "Between checkpoints within an epoch; default: 60")
       ->check(amount);
-  train->add_option("--threads", common.threads, "Default: every CPU")->check(positive);
+  train->add_option("--threads", common.threads, "Default: every CPU")->check(positive());
   train->add_option("--precision", common.precision, "Default: f32");
   add_image_options(train, common.image);
   return train;

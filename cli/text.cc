@@ -59,7 +59,9 @@ void print_table(std::string_view alignment, const Table& rows) {
 std::string with_prefix(double amount) {
   std::string_view prefixes = "kMGTP";
   if (amount < 1000) return fmt::format("{:.0f} ", amount);
-  for (amount /= 1000; amount >= 999.5 && prefixes.size() > 1; amount /= 1000) {
+  amount /= 1000;
+  while (amount >= 999.5 && prefixes.size() > 1) {
+    amount /= 1000;
     prefixes.remove_prefix(1);
   }
   return fmt::format("{:.3g} {}", amount, prefixes.front());

@@ -188,5 +188,17 @@ TEST(CpuConvolution, ChainsRunInBands) {
   EXPECT_NE(kernels.find(" > "), std::string::npos);
 }
 
+TEST(CpuPool, AFewLargeWindowsBecomeReductions) {
+  const std::string kernels = check_trials(30, [](Trial& t) -> Values {
+    const auto block = [&]() -> WindowAxis {
+      const int64_t size = t.between(4, 7);
+      return {size, size, 1, t.between(0, 3), t.between(0, 3)};
+    };
+    const Value x = image(t, {t.between(1, 2), t.between(7, 20), t.between(7, 13), 19});
+    return {ops::pool(t.coin() ? ScalarFn::max : ScalarFn::add, x, {block(), block()})};
+  });
+  EXPECT_EQ(kernels.find("pool"), std::string::npos);
+}
+
 }  // namespace
 }  // namespace foveal

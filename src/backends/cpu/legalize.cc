@@ -46,6 +46,36 @@ bool pools_large_images(const Program& program, const Instruction& reduce) {
          input.size() >= least_elements;
 }
 
+/// The pooling kernel works on many windows of a row at once, so a few large ones that do not
+/// overlap are better off as reductions.
+bool has_few_blocks(const Instruction& call) {
+  const auto* pool = call.as_composite<ops::Pool>();
+  const Shape& shape = call.type.shape;
+  if (pool == nullptr || call.type.dtype != DType::f32 || shape.size() != 4 || shape[2] > 4)
+    return false;
+  for (int axis = 1; const WindowAxis& along : pool->window) {
+    if (along.size < 4 || along.dilation > 1 || (shape[axis++] > 1 && along.stride != along.size))
+      return false;
+  }
+  return true;
+}
+
+Value reduce_blocks(Value x, const ops::Pool& pool, const Shape& shape) {
+  const Dims none = Dims::filled(4, 0);
+  for (int axis = 1; const WindowAxis& along : pool.window) {
+    const int64_t covered = shape[axis] * along.size;
+    const int64_t high = std::max<int64_t>(covered - along.pad_low - x.dim(axis), 0);
+    x = pad(x, scalar_like(x, identity_of(pool.fn, x.dtype())), none.with(axis, along.pad_low),
+            none.with(axis, high));
+    const Shape pooled = x.shape().with(axis, shape[axis]);
+    Shape blocks = pooled;
+    blocks.insert(axis + 1, along.size);
+    x = reshape(reduce(pool.fn, reshape(slice(x, axis, 0, covered), blocks), {axis + 1}), pooled);
+    ++axis;
+  }
+  return x;
+}
+
 bool has_kernel(const Instruction& call) {
   const Shape& shape = call.type.shape;
   if (call.as_composite<ops::SampleFrame>() != nullptr) return true;
@@ -82,6 +112,7 @@ bool is_legal(const Program& program, Id id, bool folds_constants) {
   if (folds_constants && instruction.is_constant && instruction.as<prim::Call>() != nullptr)
     return true;
   if (!is_float(instruction.type.dtype) && has_byte_form(program, id)) return false;
+  if (has_few_blocks(instruction)) return false;
   if (instruction.as<prim::Call>() != nullptr)
     return has_kernel(instruction) || has_image_kernel(program, instruction) ||
            has_integer_kernel(program, instruction);
@@ -209,6 +240,9 @@ class Legalizer {
     }
     if (is_legal(source_, id, folds_constants_)) return {};
     if (has_byte_form(source_, id)) return on_bytes(rebuild(target, instruction, operands));
+    if (has_few_blocks(instruction))
+      return reduce_blocks(operands[0], *instruction.as_composite<ops::Pool>(),
+                           instruction.type.shape);
     if (pools_exactly(source_, instruction)) {
       const Window& window = instruction.as_composite<ops::Pool>()->window;
       return cast(ops::pool(ScalarFn::add, cast(operands[0], DType::f32), window), DType::i32);
