@@ -24,8 +24,9 @@ class Repetition {
 
   Repeated run() && {
     bool is_going = true;
-    for (int64_t room = first_batch; is_going && made_ < max_trips_; room = made_ + first_batch) {
-      is_going = make_batch(std::min(room, max_trips_ - made_));
+    while (is_going && made_ < max_trips_) {
+      // Each batch doubles the trips that were made.
+      is_going = make_batch(std::min(made_, max_trips_ - made_ - first_batch) + first_batch);
     }
     Repeated result{std::move(carried_)};
     for (const std::vector<Value>& parts : emitted_) result.stacked.push_back(concat(parts, 0));

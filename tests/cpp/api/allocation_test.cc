@@ -19,7 +19,8 @@ std::atomic<int64_t> allocations = 0;
 
 // A sanitizer owns the allocator, and calls this. It also allocates for itself when a worker thread
 // starts, which may be at any time, so only the main thread counts.
-extern "C" void __sanitizer_malloc_hook(const volatile void* /*block*/, size_t /*size*/) {
+extern "C" [[gnu::visibility("default")]] void __sanitizer_malloc_hook(
+    const volatile void* /*block*/, size_t /*size*/) {
   if (gettid() == getpid()) ++allocations;
 }
 

@@ -355,9 +355,9 @@ void look_up_bytes(const uint8_t* table, const uint8_t* indices, uint8_t* result
     FOVEAL_UNROLL
     for (int level = 0; level < 4; ++level) {
       const auto is_upper = hn::TestBit(index, hn::Set(octets, 128 >> level));
+      const int half = 8 >> level;
       FOVEAL_UNROLL
-      for (int i = 0; i < 8 >> level; ++i)
-        found[i] = hn::IfThenElse(is_upper, found[i + (8 >> level)], found[i]);
+      for (int i = 0; i < half; ++i) found[i] = hn::IfThenElse(is_upper, found[i + half], found[i]);
     }
     store_within(found[0], result + at, count - at);
   }
