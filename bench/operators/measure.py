@@ -8,16 +8,16 @@ import torch
 from threadpoolctl import threadpool_limits
 
 import foveal
-from bench.operators import arrays, layers, pointwise
+from bench.operators import arrays, layers, pointwise, updates
 from bench.operators.race import Race, median_time
 from bench.results import Measure, Reading, Results
 
-RACES = pointwise.RACES | arrays.RACES | layers.RACES
-# These work on shapes, text, lists or the order of steps.
+RACES = pointwise.RACES | arrays.RACES | layers.RACES | updates.RACES
+# These work on shapes, text, lists, functions or the order of steps.
 NOT_NUMERIC = """
     shape rank size text_normalize skip_gram text_features text_predict lsh_projection
     if_ while_loop switch merge partial depend control_depend assert_ tensor_list_from_tensor
-    tensor_list_reserve tensor_list_get_item tensor_list_set_item tensor_list_stack
+    tensor_list_reserve tensor_list_get_item tensor_list_set_item tensor_list_stack vjp
 """
 # The side of the inputs, and the seconds of a turn.
 SIZES = {Measure.SMALL_OPERATOR: (8, 0.001), Measure.LARGE_OPERATOR: (1024, 0.006)}
