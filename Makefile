@@ -59,7 +59,7 @@ format: lint-packages $(VENV)/lint.installed ## Format the sources
 bench: build cortex-m-packages $(BENCH_VENV)/bench.installed ## Race other runtimes; ARGS=--help lists the options
 	$(WITH_FOVEAL) $(BENCH_VENV)/bin/python -m bench $(ARGS)
 
-bench-report: $(BENCH_VENV)/bench.installed ## Write the last race into docs/performance.md
+bench-report: $(BENCH_VENV)/bench.installed ## Write the last race into the pages on performance
 	$(BENCH_VENV)/bin/python -m bench.report $(ARGS)
 
 check-models: build $(BENCH_VENV)/bench.installed ## Compare large models with ONNX Runtime

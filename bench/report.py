@@ -1,6 +1,6 @@
-"""Writes results files into the performance page: its tables, and a chart beside it.
+"""Writes results files into the performance pages: their tables, and a chart.
 
-The page marks the place of each table with a pair of lines such as `<!-- bench:latency -->` and
+A page marks the place of each table with a pair of lines such as `<!-- bench:latency -->` and
 `<!-- /bench -->`, and whatever stands between them is replaced.
 """
 
@@ -30,7 +30,8 @@ def fill_page(text: str, results: Results) -> str:
 
 def draw_chart(results: Results, path: Path) -> None:
     """A bar for each model and thread count: Foveal's speed over the faster main peer's."""
-    models = list(results.values(Measure.LATENCY))
+    timed = results.values(Measure.LATENCY)
+    models = [model for model in zoo.members([*zoo.TIMED_GROUPS, "int8"]) if model in timed]
     counts = results.thread_counts(Measure.LATENCY)
     figure = Figure(figsize=(8, 1.2 + 0.16 * len(models) * len(counts)), layout="constrained")
     axes = figure.subplots()
@@ -58,14 +59,15 @@ def draw_chart(results: Results, path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.report", description=__doc__)
     parser.add_argument("results", nargs="*", type=Path, default=[DEFAULT_PATH])
-    parser.add_argument("--page", type=Path, default=zoo.ROOT / "docs" / "performance.md")
+    parser.add_argument("--docs", type=Path, default=zoo.ROOT / "docs")
     args = parser.parse_args()
     results = functools.reduce(Results.updated, map(Results.load, args.results))
-    text = fill_page(args.page.read_text(encoding="utf-8"), results)
-    with atomic(args.page) as file:
-        file.write_text(text, encoding="utf-8")
+    for page in args.docs.glob("*performance.md"):
+        text = fill_page(page.read_text(encoding="utf-8"), results)
+        with atomic(page) as file:
+            file.write_text(text, encoding="utf-8")
     if results.select(Measure.LATENCY):
-        draw_chart(results, args.page.with_suffix(".svg"))
+        draw_chart(results, args.docs / "performance.svg")
 
 
 if __name__ == "__main__":
