@@ -10,6 +10,9 @@ foreach(target avx2 baseline)
   set_tests_properties(kernels_${target} PROPERTIES ENVIRONMENT FOVEAL_CPU_TARGET=${target})
 endforeach()
 
+add_test(NAME kernels_avx2_vnni COMMAND engine_tests --gtest_filter=CpuIntegers*)
+set_tests_properties(kernels_avx2_vnni PROPERTIES ENVIRONMENT FOVEAL_CPU_TARGET=avx2_vnni)
+
 # These see only what users do: the public headers and the shared library.
 file(GLOB api_test_sources CONFIGURE_DEPENDS api/*.cc)
 add_executable(api_tests ${api_test_sources})

@@ -1,6 +1,9 @@
 #include "backends/cpu/target.h"
 
 #include <unistd.h>
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -29,12 +32,21 @@ InstructionSet best_instruction_set() {
   return InstructionSet::baseline;
 }
 
-InstructionSet allowed_instruction_set() {
+/// Plain "avx2" is as on CPUs without VNNI.
+constexpr std::string_view avx2_with_vnni = "avx2_vnni";
+
+std::string_view forced_name() {
   const char* forced = std::getenv("FOVEAL_CPU_TARGET");
-  if (forced == nullptr || *forced == '\0') return InstructionSet::avx512;
+  return forced != nullptr ? forced : "";
+}
+
+InstructionSet allowed_instruction_set() {
+  const std::string_view forced = forced_name();
+  if (forced.empty()) return InstructionSet::avx512;
+  if (forced == avx2_with_vnni) return InstructionSet::avx2;
   const auto* found = std::ranges::find(names, forced);
-  require(found != names.end(), "FOVEAL_CPU_TARGET: expected avx512, avx2 or baseline, got '{}'",
-          forced);
+  require(found != names.end(),
+          "FOVEAL_CPU_TARGET: expected avx512, avx2_vnni, avx2 or baseline, got '{}'", forced);
   return static_cast<InstructionSet>(found - names.begin());
 }
 
@@ -46,9 +58,14 @@ bool is_amd() {
 #endif
 }
 
-bool has_vnni() {
+bool has_vnni([[maybe_unused]] InstructionSet set) {
 #if defined(__x86_64__)
-  return __builtin_cpu_supports("avx512vnni") != 0;
+  if (set == InstructionSet::avx512) return __builtin_cpu_supports("avx512vnni") != 0;
+  constexpr unsigned avx_vnni = 1 << 4;
+  unsigned features = 0;
+  unsigned other = 0;
+  __get_cpuid_count(7, 1, &features, &other, &other, &other);
+  return set == InstructionSet::avx2 && forced_name() != "avx2" && (features & avx_vnni) != 0;
 #else
   return false;
 #endif
@@ -63,7 +80,7 @@ Target detect() {
           .l2_bytes =
               std::clamp<int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), least_l2_bytes, most_l2_bytes),
           .has_spare_adders = set == InstructionSet::avx512 && is_amd(),
-          .has_byte_dots = set == InstructionSet::avx512 && has_vnni()};
+          .has_byte_dots = has_vnni(set)};
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ struct Target {
   int64_t l2_bytes;
   /// Additions run on pipes of their own, and there are registers enough to keep those busy.
   bool has_spare_adders;
-  /// AVX-512 with VNNI. Without it, kernels for integers use AVX2 at most.
+  /// VNNI, for vectors of this width. Without it, kernels for integers use AVX2 at most.
   bool has_byte_dots;
 
   /// Whether int16 products run at twice the rate of float32 ones.

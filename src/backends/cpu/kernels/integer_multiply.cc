@@ -168,7 +168,7 @@ void multiply_panel(const IntegerProduct& product, int64_t index, const RowBlock
   }
 
   auto run_tiles = tiles_of_width<2>;
-  if constexpr (lanes == 16) run_tiles = format.unit_bytes == 1 ? tiles_of_width<1> : run_tiles;
+  if constexpr (lanes >= 8) run_tiles = format.unit_bytes == 1 ? tiles_of_width<1> : run_tiles;
   const Pixels<std::byte> output{product.output.row(block.first) + column * size_of(epilogue.dtype),
                                  product.output.stride};
   panel.writes_bytes = epilogue.is_plain_rescaling();

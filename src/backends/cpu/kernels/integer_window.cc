@@ -201,7 +201,7 @@ void convolve_units(const IntegerDepthwise& job, int32_t* scratch) {
 
 void convolve_bytes(const IntegerDepthwise& job, std::byte* scratch) {
   auto* words = reinterpret_cast<int32_t*>(scratch);
-  if constexpr (lanes == 16) {
+  if constexpr (lanes >= 8) {
     if (job.format.unit_bytes == 1) return convolve_units<1>(job, words);
   }
   convolve_units<2>(job, words);

@@ -199,8 +199,8 @@ HWY_INLINE IntVec splat_word(const void* source) {
   return hn::Set(ints, word);
 }
 
-/// Adds the products of the units in each lane to its sum: two int16 by two int16 or, with
-/// AVX-512 alone, four uint8 of `a` by four int8 of `b`. With AVX-512 it needs VNNI.
+/// Adds the products of the units in each lane to its sum: two int16 by two int16, or four uint8
+/// of `a` by four int8 of `b`. Bytes need VNNI, and so does anything with AVX-512.
 template <int unit_bytes>
 HWY_INLINE void accumulate_dots(IntVec& sum, IntVec a, IntVec b) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
@@ -210,10 +210,14 @@ HWY_INLINE void accumulate_dots(IntVec& sum, IntVec a, IntVec b) {
     asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
   }
 #elif HWY_ARCH_X86 && HWY_TARGET == HWY_AVX2
-  __m256i products;
-  asm("vpmaddwd %3, %2, %1\n vpaddd %1, %0, %0"
-      : "+x"(sum.raw), "=&x"(products)
-      : "x"(a.raw), "x"(b.raw));
+  if constexpr (unit_bytes == 1) {
+    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
+  } else {
+    __m256i products;
+    asm("vpmaddwd %3, %2, %1\n vpaddd %1, %0, %0"
+        : "+x"(sum.raw), "=&x"(products)
+        : "x"(a.raw), "x"(b.raw));
+  }
 #elif HWY_ARCH_X86
   sum += IntVec{_mm_madd_epi16(a.raw, b.raw)};
 #else
