@@ -4,6 +4,7 @@
 
 #include "api/boundary.h"
 #include "api/operands.h"
+#include "core/limits.h"
 #include "formats/onnx/operator_table.h"
 #include "foveal/plugin.h"
 #include "library/user_operators.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/limits.h"
 #include "core/scope_exit.h"
 #include "graph/captures.h"
 #include "runtime/model.h"

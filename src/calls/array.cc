@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/limits.h"
 #include "ir/primitives.h"
 
 namespace foveal {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/arithmetic.h"
+#include "core/limits.h"
 
 namespace foveal {
 namespace {

@@ -6,14 +6,13 @@
 #include <span>
 #include <string>
 
-#include "core/limits.h"
-
 namespace foveal {
 
 /// One integer for each axis: a shape, strides, a permutation or a list of axes. Never allocates.
 class Dims {
  public:
   using value_type = int64_t;
+  static constexpr int capacity = 12;
 
   Dims() = default;
   Dims(std::initializer_list<int64_t> values) : Dims(std::span(values.begin(), values.size())) {}
@@ -53,7 +52,7 @@ class Dims {
   friend Dims operator+(Dims a, const Dims& b);
 
  private:
-  std::array<int64_t, limits::rank> values_{};
+  std::array<int64_t, capacity> values_{};
   int size_ = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/convert.h"
+#include "core/limits.h"
 #include "core/memory.h"
 
 namespace foveal {

@@ -26,6 +26,8 @@ struct Type {
 
 std::string to_string(const Type& type);
 
+class Device;
+
 /// A dense row-major array. Copies share its memory.
 class Tensor {
  public:
@@ -35,6 +37,9 @@ class Tensor {
   explicit Tensor(const Type& type);
   /// Over memory that `owner` keeps alive; with no owner, that is the caller's duty.
   Tensor(const Type& type, const void* data, const std::shared_ptr<const void>& owner = {});
+  /// In the memory of an accelerator. `memory` is the device's name for it, and cannot be read.
+  Tensor(const Type& type, std::shared_ptr<std::byte> memory, const Device& device)
+      : type_(type), data_(std::move(memory)), device_(&device) {}
 
   static Tensor zeros(const Type& type);
   static Tensor copy_of(const Type& type, const void* data);
@@ -57,6 +62,8 @@ class Tensor {
   int64_t size() const { return type_.size(); }
   int64_t bytes() const { return type_.bytes(); }
 
+  /// Where it lies; null for the host's memory.
+  const Device* device() const { return device_; }
   std::byte* data() const { return data_.get(); }
   const std::shared_ptr<std::byte>& storage() const { return data_; }
   /// The elements as `T`, which must have their size. The tensor must be aligned.
@@ -79,6 +86,7 @@ class Tensor {
  private:
   Type type_;
   std::shared_ptr<std::byte> data_;
+  const Device* device_ = nullptr;
 };
 
 }  // namespace foveal

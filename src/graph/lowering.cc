@@ -4,6 +4,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "core/limits.h"
 #include "core/scope_exit.h"
 #include "core/stop_signal.h"
 

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/limits.h"
 #include "graph/lowering.h"
 
 namespace foveal {

@@ -4,6 +4,7 @@
 #include <queue>
 #include <utility>
 
+#include "core/limits.h"
 #include "ir/evaluate.h"
 
 namespace foveal {

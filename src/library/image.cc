@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/limits.h"
 #include "library/family.h"
 #include "library/options.h"
 #include "ops/checks.h"

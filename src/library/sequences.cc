@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/limits.h"
 #include "library/family.h"
 #include "ops/fetch.h"
 #include "ops/indexing.h"

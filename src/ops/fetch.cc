@@ -1,5 +1,7 @@
 #include "ops/fetch.h"
 
+#include "core/limits.h"
+
 namespace foveal::ops {
 namespace {
 

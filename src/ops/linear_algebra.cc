@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include "core/limits.h"
 #include "ops/checks.h"
 #include "ops/elementwise.h"
 #include "ops/movement.h"

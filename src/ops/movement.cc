@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/limits.h"
 #include "ops/padding.h"
 
 namespace foveal::ops {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/limits.h"
 #include "ops/composites.h"
 #include "ops/elementwise.h"
 

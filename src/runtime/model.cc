@@ -3,6 +3,7 @@
 #include "backends/cpu/backend.h"
 #include "backends/reference.h"
 #include "core/float_mode.h"
+#include "core/limits.h"
 #include "core/power_saving.h"
 #include "core/scope_exit.h"
 #include "core/thread_pool.h"

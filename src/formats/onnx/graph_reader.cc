@@ -9,6 +9,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "core/limits.h"
 #include "core/scope_exit.h"
 #include "formats/onnx/gradient_function.h"
 #include "formats/onnx/node_order.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "core/limits.h"
 #include "formats/reading.h"
 #include "formats/tflite/fields.h"
 #include "formats/tflite/operator_table.h"
