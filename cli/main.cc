@@ -2,7 +2,7 @@
 #include <cstdio>
 
 #include "commands.h"
-#include "foveal/foveal.h"
+#include "foveal/bounds.h"
 #include "quantize.h"
 #include "text.h"
 #include "train.h"
@@ -68,6 +68,22 @@ void add_image_options(CLI::App* command, ImageArguments& image) {
   numbers("--input-bias", "input_bias", "Subtracted before the matrix");
   numbers("--output-bias", "output_bias", "Added after it");
   flag("--swap-channels", image.swaps_channels, "Red for blue, or U for V");
+}
+
+void add_limit_option(CLI::App* command) {
+  using Limits = std::vector<std::pair<std::string, int64_t>>;
+  const auto apply = [](const Limits& limits) {
+    for (const auto& [name, value] : limits) {
+      if (foveal_set_limit(name.c_str(), value) != FOVEAL_OK)
+        throw CLI::ValidationError("--limit", foveal_last_error());
+    }
+  };
+  command
+      ->add_option_function<Limits>("--limit", apply,
+                                    "Move tensor_bytes, rank, nodes, nesting or steps")
+      ->type_name("NAME=NUMBER")
+      ->delimiter('=')
+      ->allow_extra_args(false);
 }
 
 void add_model_options(CLI::App* command, Arguments& arguments) {
@@ -201,6 +217,9 @@ ExitStatus dispatch(int count, char** words) {
   for (CLI::App* command : {running, inspecting, timing}) add_model_options(command, arguments);
   for (CLI::App* command : {inspecting, timing, emitting}) {
     add_list(command, "--shape", arguments.shapes, "An input's shape, such as x=1x3x224x224");
+  }
+  for (CLI::App* command : app.get_subcommands({})) {
+    if (command->get_option_no_throw("MODEL") != nullptr) add_limit_option(command);
   }
   add_run_options(running, arguments);
   add_bench_options(timing, arguments);

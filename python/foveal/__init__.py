@@ -20,7 +20,17 @@ from foveal._errors import (
 )
 from foveal._images import read_image, write_image
 from foveal._memory import map_tensor, to_dlpack
-from foveal._native import Model, Plan, Stream, Symbol, from_dlpack, set_threads, threads
+from foveal._native import (
+    Model,
+    Plan,
+    Stream,
+    Symbol,
+    from_dlpack,
+    limit,
+    set_limit,
+    set_threads,
+    threads,
+)
 from foveal._plugins import load_operator, register_operator
 from foveal._preprocess import Frame, Preprocess
 from foveal._quantize import quantize
@@ -62,6 +72,7 @@ __all__ = [
     "from_dlpack",
     "fuse",
     "infer",
+    "limit",
     "load",
     "load_operator",
     "map_tensor",
@@ -70,6 +81,7 @@ __all__ = [
     "quantize",
     "read_image",
     "register_operator",
+    "set_limit",
     "set_threads",
     "threads",
     "to_dlpack",

@@ -3,6 +3,7 @@
 
 #include "arrays.h"
 #include "bindings.h"
+#include "foveal/bounds.hpp"
 
 namespace foveal::python {
 namespace {
@@ -14,6 +15,8 @@ void raise_in_python(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
+    // What a signal handler raised, such as KeyboardInterrupt, is why the work stopped.
+    if (error.status() == FOVEAL_CANCELLED && PyErr_Occurred() != nullptr) return;
     const auto size = static_cast<Py_ssize_t>(std::strlen(error.what()));
     const nb::object message =
         checked(PyUnicode_DecodeUTF8(error.what(), size, "backslashreplace"));
@@ -37,12 +40,28 @@ void bind_errors() {
   nb::register_exception_translator(raise_in_python);
 }
 
+/// Python runs signal handlers on its main thread alone, which is also where pending calls run.
+void heed_signals() {
+  constexpr auto handler_raises = [](void* /*context*/) {
+    const nb::gil_scoped_acquire lock;
+    return PyErr_CheckSignals() != 0;
+  };
+  Py_AddPendingCall([](void*) { return foveal_set_interrupter(handler_raises, nullptr), 0; },
+                    nullptr);
+}
+
 void bind_library(nb::module_& module) {
   module.attr("version") = foveal_version();
   module.def("cpu_target", [] { return to_str(cpu_target()); });
   module.def("threads", foveal_threads, "The thread count of models that name none.");
   module.def("set_threads", set_threads, nb::arg("threads"),
              "Sets the thread count of models that are loaded from now on and name none.");
+  module.def(
+      "limit", [](nb::handle name) { return limit(c_string(name)); }, nb::arg("name"),
+      "One of the limits on input: tensor_bytes, rank, nodes, nesting or steps.");
+  module.def(
+      "set_limit", [](nb::handle name, int64_t value) { set_limit(c_string(name), value); },
+      nb::arg("name"), nb::arg("value"), "Moves a limit, for all that is loaded or planned later.");
   module.def("devices", [] {
     nb::list all;
     for (const foveal_device& device : devices()) {
@@ -61,6 +80,7 @@ NB_MODULE(_native, module) {
   nanobind::set_leak_warnings(false);
   import_numpy();
   bind_errors();
+  heed_signals();
   bind_library(module);
   bind_model(module);
   bind_images(module);

@@ -207,6 +207,7 @@ foveal_status foveal_invoke(const foveal_call* call, foveal_value** results, siz
           });
         });
       }
+      const Interruptible interruptible;
       auto data = reader.memory().list<Datum>(1);
       foveal::call(reader.request_with_data(), data);
       deliver(data, results, count, new_value);
@@ -253,6 +254,7 @@ foveal_status foveal_plan_execute(const foveal_plan* plan, const foveal_executio
                                   foveal_value** results) {
   return guarded([&] {
     executing(*not_null(plan, "plan")->call, [&] {
+      const Interruptible interruptible;
       Execution ready(*plan->call, read_options(execution));
       const std::span<Datum> data = ready.run();
       size_t count = data.size();

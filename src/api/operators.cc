@@ -1,9 +1,9 @@
-#include <mutex>
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
 #include "api/boundary.h"
 #include "api/operands.h"
+#include "core/mutex.h"
 #include "library/user_operators.h"
 
 using namespace foveal;
@@ -84,7 +84,7 @@ std::vector<Symbol> run_trace(foveal_trace trace, void* context, GraphBuilder& g
 }  // namespace
 
 const foveal_operator* api::handle_of(const library::Entry& entry) {
-  static std::mutex mutex;
+  static Mutex mutex;
   // They are never destroyed, since callers keep pointers to them.
   static auto* handles = new std::unordered_map<const library::Entry*, foveal_operator>;
   const std::lock_guard lock(mutex);

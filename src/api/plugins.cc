@@ -4,7 +4,6 @@
 
 #include "api/boundary.h"
 #include "api/operands.h"
-#include "core/limits.h"
 #include "formats/onnx/operator_table.h"
 #include "foveal/plugin.h"
 #include "library/user_operators.h"
@@ -16,7 +15,7 @@ namespace {
 
 using Attributes = library::UserDefinition::Attributes;
 
-static_assert(FOVEAL_MAX_RANK == limits::rank);
+static_assert(FOVEAL_MAX_RANK == Dims::capacity);
 
 template <class T>
 std::vector<T> list_of(const T* items, size_t count) {

@@ -85,6 +85,7 @@ foveal_status foveal_quantize(const char* source, const char* target,
                               const foveal_calibration* calibration,
                               const foveal_quantize_options* options, char** report) {
   return give(report, [&] {
+    const Interruptible interruptible;
     const foveal_calibration given = calibration != nullptr ? *calibration : foveal_calibration{};
     quantizer::Options checked = quantizer_options(read_options(options));
     checked.progress = [&](const char* stage, size_t done, size_t total) {

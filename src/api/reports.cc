@@ -5,6 +5,7 @@
 
 #include "api/boundary.h"
 #include "api/handles.h"
+#include "core/stop_signal.h"
 #include "foveal/emit_c.h"
 #include "graph/operator.h"
 #include "runtime/c_export.h"
@@ -161,6 +162,7 @@ char* api::profile_report(const StepProfile& profile, int runs) {
 foveal_status foveal_model_inspect(const foveal_model* model, const foveal_input_hint* hints,
                                    size_t hint_count, char** report) {
   return give(report, [&] {
+    const Interruptible interruptible;
     const Model& engine = not_null(model, "model")->model;
     const std::vector<InputHint> by_input = hints_by_input(*model, hints, hint_count);
     return report_of(inspection_json(engine.module(), inspect(engine, by_input)));
@@ -170,6 +172,7 @@ foveal_status foveal_model_inspect(const foveal_model* model, const foveal_input
 foveal_status foveal_model_profile(const foveal_model* model, const foveal_value* const* inputs,
                                    size_t input_count, int runs, char** report) {
   return give(report, [&] {
+    const Interruptible interruptible;
     std::vector<Datum> data;
     append_data(inputs, input_count, data);
     return profile_report(profile_steps(not_null(model, "model")->model, data, runs), runs);
@@ -179,6 +182,7 @@ foveal_status foveal_model_profile(const foveal_model* model, const foveal_value
 foveal_status foveal_emit_c(const foveal_model* model, const char* directory,
                             const foveal_emit_c_options* options, char** report) {
   return give(report, [&] {
+    const Interruptible interruptible;
     const Module& module = not_null(model, "model")->model.module();
     const foveal_emit_c_options given = read_options(options);
     return report_of(

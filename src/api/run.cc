@@ -57,6 +57,7 @@ foveal_status foveal_model_run(const foveal_model* model, const foveal_value* co
                                size_t input_count, foveal_value** outputs, size_t output_count,
                                const foveal_run_options* options) {
   return guarded([&] {
+    const Interruptible interruptible;
     const Model& engine = not_null(model, "model")->model;
     const foveal_run_options given = read_options(options);
     // Taken rather than borrowed, since a host function may start another run on this thread.

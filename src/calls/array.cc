@@ -21,8 +21,8 @@ Array::Array(const Type& type, void* data, const int64_t* byte_strides)
   for (const int64_t extent : type.shape) {
     const int64_t stride = extent == 1 ? 0 : byte_strides[strides.size()];
     const int64_t reach = checked_mul(stride, extent - 1);
-    require(-limits::tensor_bytes <= reach && reach <= limits::tensor_bytes,
-            "a stride of {} reaches past the limit of {} bytes", stride, limits::tensor_bytes);
+    require(-limits::tensor_bytes.most <= reach && reach <= limits::tensor_bytes.most,
+            "a stride of {} reaches past the limit of {} bytes", stride, limits::tensor_bytes.most);
     strides.push_back(stride);
   }
 }

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <mutex>
 #include <vector>
 
 #include "core/arithmetic.h"
 #include "core/memory.h"
+#include "core/mutex.h"
 
 namespace foveal {
 namespace {
@@ -55,7 +55,7 @@ class IdleBlocks {
   // So that keeping a block, which a destructor does, cannot fail.
   IdleBlocks() { blocks_.reserve(most_idle_blocks); }
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::vector<Block> blocks_;  // Latest first.
   int64_t bytes_ = 0;
 };

@@ -2,10 +2,10 @@
 
 #include <list>
 #include <memory>
-#include <mutex>
 #include <unordered_map>
 
 #include "core/hash.h"
+#include "core/mutex.h"
 
 namespace foveal {
 
@@ -47,7 +47,7 @@ class BoundedCache {
 
   size_t most_entries_;
   int64_t most_bytes_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::list<Entry> entries_;  // Latest first.
   std::unordered_map<Fingerprint, typename std::list<Entry>::iterator> by_key_;
   int64_t bytes_ = 0;

@@ -3,14 +3,13 @@
 #include <algorithm>
 
 #include "core/arithmetic.h"
-#include "core/limits.h"
 
 namespace foveal {
 namespace {
 
 void check_rank(int64_t rank) {
-  require(rank >= 0 && rank <= limits::rank, "rank {} is outside the limit of {}", rank,
-          limits::rank);
+  require(rank >= 0 && rank <= Dims::capacity, "rank {} is outside the limit of {}", rank,
+          Dims::capacity);
 }
 
 }  // namespace

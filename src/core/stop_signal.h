@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <stdexcept>
 #include <utility>
 
@@ -20,6 +21,15 @@ class Stopped : public std::runtime_error {
  private:
   bool timed_out_;
 };
+
+/// Says whether a thread's work should stop, as after Ctrl-C.
+struct Interrupter {
+  bool (*should_stop)(void* context) = nullptr;
+  void* context = nullptr;
+};
+
+/// For this thread's `Interruptible` work.
+void set_interrupter(Interrupter interrupter);
 
 /// The race between a piece of work, its deadline and whoever cancels it. The first of the three
 /// decides how it ends.
@@ -54,14 +64,31 @@ class StopSignal {
   };
 
  private:
+  friend class Interruptible;
+
   enum class State : uint8_t { open, cancelled, timed_out, committed };
 
   /// Gives the state that holds from now on.
   State decide(State wanted);
+  bool is_interrupted();
 
   static inline thread_local StopSignal* current_ = nullptr;
   Clock::time_point deadline_;
   std::atomic<State> state_ = State::open;
+  /// Only the thread that it belongs to may ask it.
+  const Interrupter* interrupter_ = nullptr;
+  int64_t next_question_ms_ = 0;
+};
+
+/// While it lives, the thread's interrupter can stop its work, if there is one and no signal yet.
+class Interruptible {
+ public:
+  Interruptible();
+
+ private:
+  /// Workers read it at each step, so it shares no cache line with this thread's stack.
+  alignas(64) StopSignal signal_{StopSignal::never};
+  alignas(64) std::optional<StopSignal::Scope> scope_;
 };
 
 /// A place where a run may stop.

@@ -9,11 +9,9 @@
 /// What the readers of models share.
 namespace foveal {
 
-/// Beside those of core/limits.h. docs/models.md states them.
+/// Beside those of core/limits.h. docs/limits.md states them.
 namespace limits {
 
-/// With those of subgraphs, and with functions inlined.
-inline constexpr int nodes = 1 << 20;
 /// Of all sparse tensors, once they are dense.
 inline constexpr int64_t densified_bytes = int64_t{1} << 32;
 

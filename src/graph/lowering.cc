@@ -120,6 +120,10 @@ void Lowering::lower_node(const Node& node) {
 }
 
 void Lowering::define(Symbol symbol, Item item) {
+  for (const Value value : members(item)) {
+    require(value.rank() <= limits::rank, "{} is past the limit of {} axes", value.type(),
+            limits::rank);
+  }
   // A module that is still being built gains symbols.
   if (symbol >= std::ssize(items_)) {
     items_.resize(symbol + 1);

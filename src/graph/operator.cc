@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "core/limits.h"
 #include "graph/lowering.h"
 
 namespace foveal {
@@ -58,9 +57,9 @@ std::string_view NodeContext::text(std::string_view name, std::string_view fallb
 Dims NodeContext::dims(std::string_view name, const Dims& fallback) const {
   if (!has(name)) return fallback;
   const auto& values = get<std::vector<int64_t>>(name);
-  require(std::ssize(values) <= limits::rank,
+  require(std::ssize(values) <= Dims::capacity,
           "attribute '{}': {} values are past the limit of {} axes", name, values.size(),
-          limits::rank);
+          Dims::capacity);
   return Dims(values);
 }
 

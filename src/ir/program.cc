@@ -115,8 +115,8 @@ bool Program::should_fold(const Instruction& instruction) const {
 }
 
 Value Program::append(Instruction instruction) {
-  require(size() < limits::instructions, "the model lowers to more than the limit of {} steps",
-          limits::instructions);
+  require(size() < limits::steps, "the model lowers to more than the limit of {} steps",
+          limits::steps);
   const auto [entry, is_new] =
       storage_->by_fingerprint.try_emplace(instruction.fingerprint, size());
   if (is_new) {

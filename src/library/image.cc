@@ -73,7 +73,7 @@ Value interp(const Call& call) {
   const auto cut = [&](std::string_view name) {
     require(call.integer(name) <= 0, "attribute '{}': expected at most 0, got {}", name,
             call.integer(name));
-    return -call.at_least(name, -limits::tensor_bytes);
+    return -call.at_least(name, -limits::tensor_bytes.most);
   };
   std::vector<ops::ResizeAxis> axes;
   for (const int64_t axis : plane_axes(call)) {

@@ -77,8 +77,8 @@ Results from_tensor(const Call& call) {
 
 Results reserved(const Call& call) {
   const int64_t length = call.at_least("length", 0);
-  require(length <= limits::instructions, "attribute 'length': {} is past the limit of {}", length,
-          limits::instructions);
+  require(length <= limits::steps, "attribute 'length': {} is past the limit of {}", length,
+          limits::steps);
   Shape shape = call.dims("element_shape", {-1});
   std::ranges::replace(shape, -1, 0);
   return one_list(List(length, ops::zeros(call.program(), {call.dtype("dtype"), shape})));

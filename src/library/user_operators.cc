@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 #include <deque>
-#include <mutex>
 
+#include "core/mutex.h"
 #include "library/family.h"
 
 namespace foveal::library {
@@ -29,7 +29,7 @@ struct Registry {
     return *registry;
   }
 
-  std::mutex mutex;
+  Mutex mutex;
   std::deque<UserEntry> entries;
 };
 

@@ -1,7 +1,5 @@
 #include "ops/fetch.h"
 
-#include "core/limits.h"
-
 namespace foveal::ops {
 namespace {
 
@@ -13,7 +11,7 @@ Tensor fetch_scalar(Value scalar) {
 }  // namespace
 
 Dims fetch_dims(Value list) {
-  require(list.size() <= limits::rank, "expected at most {} integers, got {}", limits::rank,
+  require(list.size() <= Dims::capacity, "expected at most {} integers, got {}", Dims::capacity,
           list.type());
   return Dims(list.fetch().to_ints());
 }

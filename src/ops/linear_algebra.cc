@@ -5,7 +5,6 @@
 #include <map>
 #include <string>
 
-#include "core/limits.h"
 #include "ops/checks.h"
 #include "ops/elementwise.h"
 #include "ops/movement.h"
@@ -15,7 +14,7 @@ namespace {
 
 /// Labels for the axes under an ellipsis, which takes the last of them.
 constexpr std::string_view broadcast_labels = "0123456789:;";
-static_assert(broadcast_labels.size() == limits::rank);
+static_assert(broadcast_labels.size() == Dims::capacity);
 constexpr std::string_view ellipsis = "...";
 
 bool has(std::string_view labels, char label) { return labels.find(label) != labels.npos; }
@@ -52,7 +51,7 @@ std::string spelled_out(std::string term, size_t hidden_axes) {
   require(
       std::ranges::all_of(term, [](unsigned char c) { return c < 128 && std::isalpha(c) != 0; }),
       "expected letters and at most one ellipsis in each term, got '{}'", term);
-  if (at != term.npos) term.insert(at, broadcast_labels.substr(limits::rank - hidden_axes));
+  if (at != term.npos) term.insert(at, broadcast_labels.substr(Dims::capacity - hidden_axes));
   return term;
 }
 

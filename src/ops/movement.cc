@@ -165,7 +165,7 @@ std::vector<Value> split(Value x, int64_t axis, std::span<const int64_t> sizes) 
 }
 
 std::vector<Value> split(Value x, int64_t axis, int64_t count) {
-  require(count > 0 && count <= limits::instructions && x.dim(axis) % count == 0,
+  require(count > 0 && count <= limits::steps && x.dim(axis) % count == 0,
           "cannot split {} elements into {} equal parts", x.dim(axis), count);
   return split(x, axis, std::vector<int64_t>(count, x.dim(axis) / count));
 }
@@ -187,8 +187,8 @@ Value stack(std::span<const Value> parts, int64_t axis) {
 }
 
 std::vector<Value> unstack(Value x, int64_t axis) {
-  require(x.dim(axis) <= limits::instructions, "{} parts are past the limit of {}", x.dim(axis),
-          limits::instructions);
+  require(x.dim(axis) <= limits::steps, "{} parts are past the limit of {}", x.dim(axis),
+          limits::steps);
   std::vector<Value> parts;
   for (int64_t index = 0; index < x.dim(axis); ++index) parts.push_back(take(x, axis, index));
   return parts;

@@ -147,7 +147,8 @@ class Sampling {
 }  // namespace
 
 int64_t resized_extent(double length) {
-  require(length >= 0 && length <= limits::tensor_bytes, "cannot resize an axis to {}", length);
+  require(length >= 0 && length <= limits::tensor_bytes.most, "cannot resize an axis to {}",
+          length);
   return static_cast<int64_t>(length);
 }
 

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "backends/backend.h"
+#include "core/mutex.h"
 #include "graph/graph.h"
 #include "runtime/stage.h"
 #include "runtime/staged_run.h"
@@ -54,7 +54,7 @@ class Model {
   std::vector<Symbol> output_symbols_;
   std::unique_ptr<Backend> backend_;
   mutable StageCache stages_;
-  mutable std::mutex memory_mutex_;
+  mutable Mutex memory_mutex_;
   mutable std::vector<std::unique_ptr<RunMemory>> idle_memory_;
 };
 

@@ -55,10 +55,9 @@ class Scheduler {
     for (size_t i = 0; const Chain& chain : chains_) {
       Phase& phase = schedule_.phases.emplace_back(Phase{chain.steps});
       for (int thread = 0; thread < chain.threads; ++thread) {
-        phase.shares.push_back(
-            stripes[i].empty()
-                ? std::vector{task_for(chain.steps.begin, {}, {thread, chain.threads}, {})}
-                : tasks_for(stripes[i][thread], thread));
+        phase.shares.push_back(stripes[i].empty()
+                                   ? tasks_for(chain.steps.begin, {thread, chain.threads})
+                                   : tasks_for(stripes[i][thread], thread));
       }
       ++i;
     }
@@ -118,6 +117,21 @@ class Scheduler {
       tasks.push_back({&slide_kernel, nullptr, schedule_.addresses.size(), {.count = slide.kept}});
       schedule_.addresses.push_back({nullptr, 0, offset + slide.distance});
       schedule_.addresses.push_back({nullptr, 0, offset});
+    }
+    return tasks;
+  }
+
+  /// A run stops only between tasks, so a share of over a second or so comes in pieces.
+  std::vector<Task> tasks_for(int64_t index, Share share) {
+    constexpr double most_cycles = 4e9;
+    constexpr double most_pieces = 1024;
+    const Kernel::Traits& traits = steps_.steps[index].kernel->traits();
+    const double cycles = traits.splits ? traits.cycles / share.count : 0;
+    const int pieces = static_cast<int>(std::min(1 + cycles / most_cycles, most_pieces));
+    std::vector<Task> tasks;
+    for (int piece = 0; piece < pieces; ++piece) {
+      tasks.push_back(
+          task_for(index, {}, {share.index * pieces + piece, share.count * pieces}, {}));
     }
     return tasks;
   }

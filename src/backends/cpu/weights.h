@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <unordered_map>
@@ -11,6 +10,7 @@
 #include "backends/cpu/kernel.h"
 #include "backends/cpu/weight_cache.h"
 #include "core/mapped_file.h"
+#include "core/mutex.h"
 
 namespace foveal::cpu {
 
@@ -46,7 +46,7 @@ class WeightStore {
   std::optional<WeightCache> cache_;
   Files files_;
   int threads_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::unordered_map<Fingerprint, std::weak_ptr<Weight>> weights_;
   size_t size_to_sweep_at_ = 0;
 };
