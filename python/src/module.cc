@@ -42,7 +42,7 @@ void bind_errors() {
 
 /// Python runs signal handlers on its main thread alone, which is also where pending calls run.
 void heed_signals() {
-  constexpr auto handler_raises = [](void* /*context*/) {
+  static constexpr auto handler_raises = [](void* /*context*/) {
     const nb::gil_scoped_acquire lock;
     return PyErr_CheckSignals() != 0;
   };

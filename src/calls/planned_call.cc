@@ -159,7 +159,7 @@ void PlannedCall::execute(std::span<const Array> inputs, std::span<const Array> 
                           std::byte* workspace) const {
   if (workspace != nullptr) return run(inputs, outputs, workspace);
   std::array<std::byte, 8192> small;
-  if (workspace_bytes_ <= std::ssize(small)) return run(inputs, outputs, small.data());
+  if (workspace_bytes_ <= int64_t{sizeof small}) return run(inputs, outputs, small.data());
   run(inputs, outputs, allocate_recycled(workspace_bytes_).get());
 }
 

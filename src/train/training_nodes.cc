@@ -1,5 +1,7 @@
 #include "train/training_nodes.h"
 
+#include <cmath>
+
 #include "formats/onnx/operator_table.h"
 #include "library/options.h"
 #include "ops/arithmetic.h"

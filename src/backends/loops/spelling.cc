@@ -1,5 +1,6 @@
 #include "backends/loops/spelling.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
