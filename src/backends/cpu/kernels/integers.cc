@@ -54,7 +54,7 @@ void binary(const void* const* operands, void* result, int64_t count) {
   for (int64_t i = 0; i < count; ++i) y[i] = apply<fn>(a[i], b[i]);
 }
 
-void select_64(const void* const* operands, void* result, int64_t count) {
+[[maybe_unused]] void select_64(const void* const* operands, void* result, int64_t count) {
   const auto* condition = static_cast<const uint8_t*>(operands[0]);
   const auto* a = static_cast<const uint64_t*>(operands[1]);
   const auto* b = static_cast<const uint64_t*>(operands[2]);

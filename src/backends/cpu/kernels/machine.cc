@@ -49,7 +49,7 @@ HWY_INLINE IntVec truncated(Vec x) {
   return hn::ConvertTo(ints, hn::IfThenZeroElse(hn::IsNaN(x), x));
 }
 
-constexpr hn::Rebind<hwy::float16_t, Floats> halves;
+[[maybe_unused]] constexpr hn::Rebind<hwy::float16_t, Floats> halves;
 
 HWY_INLINE void store_low_bytes(const IntVec* x, uint8_t* target) {
   const IntVec low = hn::Set(ints, 0xff);
