@@ -14,8 +14,8 @@ pkg_check_modules(webp REQUIRED IMPORTED_TARGET libwebp libwebpdemux)
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS *.cc)
 list(FILTER engine_sources EXCLUDE REGEX "/src/api/[^/]*$")
 add_library(foveal_engine OBJECT ${engine_sources})
-target_include_directories(foveal_engine PUBLIC .)
-target_link_libraries(foveal_engine PUBLIC fmt::fmt hwy::hwy Threads::Threads
+target_include_directories(foveal_engine PUBLIC . ../include)
+target_link_libraries(foveal_engine PUBLIC fmt::fmt hwy::hwy Threads::Threads ${CMAKE_DL_LIBS}
   JPEG::JPEG PNG::PNG PkgConfig::exif PkgConfig::re2 PkgConfig::webp nlohmann_json::nlohmann_json
   ${farmhash})
 
@@ -37,7 +37,7 @@ add_library(foveal SHARED ${api_sources})
 add_library(foveal::foveal ALIAS foveal)
 target_include_directories(foveal PUBLIC ../include)
 target_compile_definitions(foveal PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
-target_link_libraries(foveal PRIVATE foveal_engine ${CMAKE_DL_LIBS})
+target_link_libraries(foveal PRIVATE foveal_engine)
 target_link_options(foveal PRIVATE
   LINKER:--version-script=${exports},-Bsymbolic,--as-needed,--gc-sections
   # The weight cache names its files by the build ID, and the pool's threads outlive dlclose.

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/convert.h"
+#include "core/device.h"
 #include "core/limits.h"
 #include "core/memory.h"
 
@@ -16,7 +17,8 @@ alignas(cache_line_bytes) constexpr std::byte nothing{};
 template <class T>
 std::vector<T> to_vector(const Tensor& tensor) {
   std::vector<T> values(tensor.size());
-  convert(tensor.dtype(), tensor.aligned().data(), dtype_of<T>, values.data(), tensor.size());
+  convert(tensor.dtype(), on_host(tensor).aligned().data(), dtype_of<T>, values.data(),
+          tensor.size());
   return values;
 }
 
@@ -98,6 +100,7 @@ Tensor Tensor::of_strings(const Shape& shape, std::vector<std::string> strings) 
 }
 
 bool Tensor::is_aligned() const {
+  if (device_ != nullptr) return true;
   const int64_t alignment = std::min<int64_t>(size_of(dtype()), alignof(double));
   return reinterpret_cast<uintptr_t>(data()) % alignment == 0;
 }
@@ -105,6 +108,7 @@ bool Tensor::is_aligned() const {
 Tensor Tensor::aligned() const { return is_aligned() ? *this : clone(); }
 
 Tensor Tensor::clone() const {
+  if (device_ != nullptr) return copy_on(device_, *this);
   if (dtype() != DType::string) return copy_of(type_, data());
   const auto views = elements<std::string_view>();
   return of_strings(shape(), {views.begin(), views.end()});
@@ -112,14 +116,15 @@ Tensor Tensor::clone() const {
 
 Tensor Tensor::reshaped(const Shape& shape) const {
   require(shape.product() == size(), "cannot reshape {} to {}", type_, shape);
+  if (device_ != nullptr) return {{dtype(), shape}, data_, *device_};
   return {{dtype(), shape}, data(), data_};
 }
 
 Tensor Tensor::converted(DType dtype) const {
   if (dtype == type_.dtype) return aligned();
   Tensor result(Type{dtype, shape()});
-  convert(type_.dtype, aligned().data(), dtype, result.data(), size());
-  return result;
+  convert(type_.dtype, on_host(*this).aligned().data(), dtype, result.data(), size());
+  return moved_to(device_, result);
 }
 
 std::vector<int64_t> Tensor::to_ints() const { return to_vector<int64_t>(*this); }

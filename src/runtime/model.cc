@@ -1,6 +1,8 @@
 #include "runtime/model.h"
 
 #include "backends/cpu/backend.h"
+#include "backends/devices/loader.h"
+#include "backends/gpu/backend.h"
 #include "backends/reference.h"
 #include "core/float_mode.h"
 #include "core/limits.h"
@@ -18,11 +20,11 @@ std::unique_ptr<Backend> make_backend(const Module& module, const ModelOptions& 
           "expected 1 to {} threads, got {}", limits::threads, options.threads);
   int threads = options.threads;
   if (threads == 0) threads = options.saves_power ? 1 : default_threads();
-  if (options.device == "cpu")
-    return cpu::make_backend({threads, module.files, options.cache_dir, options.precision});
   if (options.device == "reference") return make_reference_backend();
-  fail(ErrorCode::unsupported, "there is no device '{}'; expected 'cpu' or 'reference'",
-       options.device);
+  cpu::BackendOptions on_cpu{threads, module.files, options.cache_dir, options.precision};
+  const Device* device = devices::open_device(options.device);
+  return device != nullptr ? gpu::make_backend(*device, std::move(on_cpu))
+                           : cpu::make_backend(std::move(on_cpu));
 }
 
 bool fits(const std::vector<Dimension>& declared, const Shape& shape) {
