@@ -14,9 +14,10 @@ extern "C" {
 FOVEAL_API foveal_status foveal_limit(const char* name, int64_t* value);
 FOVEAL_API foveal_status foveal_set_limit(const char* name, int64_t value);
 
-/* From now on, this thread's long runs and operator calls ask `should_stop`, on this thread, every
- * 50 ms or after a step that takes longer. If it gives true they end with FOVEAL_CANCELLED, and
- * outputs that were being written in place are undefined. Null ends the asking. */
+/* From now on, this thread's runs, operator calls and waits for a stream ask `should_stop`, on this
+ * thread, every 50 ms or after a step that takes longer. If it gives true they end with
+ * FOVEAL_CANCELLED, and outputs that were being written in place are undefined. Null ends the
+ * asking. */
 FOVEAL_API void foveal_set_interrupter(bool (*should_stop)(void* context), void* context);
 
 #ifdef __cplusplus

@@ -47,7 +47,10 @@ void foveal_stream_release(foveal_stream* stream) {
 }
 
 foveal_status foveal_stream_synchronize(foveal_stream* stream) {
-  return guarded([&] { not_null(stream, "stream")->queue->synchronize(); });
+  return guarded([&] {
+    const Interruptible interruptible;
+    not_null(stream, "stream")->queue->synchronize();
+  });
 }
 
 foveal_status foveal_stream_wait(foveal_stream* stream, const foveal_event* event) {

@@ -192,6 +192,7 @@ c::Report export_c(const Module& module, std::span<const InputHint> hints,
   refuse_if_any(module, lowered.obstacles);
 
   c::Emitted emitted = c::emit(lowered.program, lowered.input_ports, lowered.output_ports, options);
+  Drafts drafts;
   for (const auto& [name, content] : emitted.files) {
     const std::filesystem::path path = std::filesystem::path(directory) / name;
     std::error_code error;
@@ -199,8 +200,9 @@ c::Report export_c(const Module& module, std::span<const InputHint> hints,
     if (error)
       fail(ErrorCode::io, "cannot make the folder {}: {}", path.parent_path().string(),
            error.message());
-    write_atomically(path.string(), {std::as_bytes(std::span(content))});
+    drafts.add(path.string(), {std::as_bytes(std::span(content))});
   }
+  drafts.publish();
   return std::move(emitted.report);
 }
 

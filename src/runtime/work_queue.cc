@@ -231,7 +231,8 @@ void WorkQueue::synchronize() {
     const Lock held = scheduler_.lock();
     last = last_.lock();
   }
-  if (last) last->wait_until(StopSignal::never);
+  constexpr std::chrono::milliseconds spell{50};
+  while (last && !last->wait_until(Clock::now() + spell)) check_stop();
   const Lock held = scheduler_.lock();
   if (first_error_) std::rethrow_exception(std::exchange(first_error_, nullptr));
 }

@@ -4,7 +4,6 @@
 #include <filesystem>
 
 #include "core/arithmetic.h"
-#include "core/atomic_file.h"
 
 namespace foveal::onnx {
 namespace {
@@ -88,8 +87,8 @@ void TensorWriter::write_data(protozero::pbf_writer& message, const Tensor& stor
   message.add_enum(tensor_field::data_location, 1);
 }
 
-int64_t TensorWriter::finish() const {
-  if (!parts_.empty()) write_atomically(external_path_, parts_);
+int64_t TensorWriter::finish(Drafts& drafts) const {
+  if (!parts_.empty()) drafts.add(external_path_, parts_);
   return external_bytes_;
 }
 

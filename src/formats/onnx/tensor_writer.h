@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/atomic_file.h"
 #include "core/tensor.h"
 
 namespace foveal::onnx {
@@ -21,7 +22,7 @@ class TensorWriter {
   void write_packed(protozero::pbf_writer message, const Type& type, const Tensor& bytes,
                     const std::string& name);
   /// Writes the external file, if any tensor went there, and gives its size.
-  int64_t finish() const;
+  int64_t finish(Drafts& drafts) const;
 
  private:
   void write_data(protozero::pbf_writer& message, const Tensor& stored);

@@ -326,8 +326,10 @@ int64_t write_onnx(const Module& module, const std::string& path, int64_t inline
     fail(ErrorCode::unsupported, "the model takes {} bytes, past the limit of {} for an ONNX file",
          bytes.size(), limits::onnx_file_bytes);
   }
-  const int64_t external_bytes = tensors.finish();
-  write_atomically(path, {std::as_bytes(std::span(head)), std::as_bytes(std::span(bytes))});
+  Drafts drafts;
+  const int64_t external_bytes = tensors.finish(drafts);
+  drafts.add(path, {std::as_bytes(std::span(head)), std::as_bytes(std::span(bytes))});
+  drafts.publish();
   return std::ssize(head) + std::ssize(bytes) + external_bytes;
 }
 

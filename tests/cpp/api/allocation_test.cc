@@ -12,6 +12,8 @@ namespace {
 
 /// By every thread. `operator new` comes through the functions below.
 std::atomic<int64_t> allocations = 0;
+/// The one of them that fails, by its number.
+std::atomic<int64_t> failing_allocation = -1;
 
 }  // namespace
 
@@ -30,8 +32,7 @@ extern "C" [[gnu::visibility("default")]] void __sanitizer_malloc_hook(
 #define COUNT_CALLS(name, next, parameters, arguments)                       \
   extern "C" void* next parameters;                                          \
   extern "C" [[gnu::visibility("default")]] void* name parameters noexcept { \
-    ++allocations;                                                           \
-    return next arguments;                                                   \
+    return allocations++ == failing_allocation ? nullptr : next arguments;   \
   }
 COUNT_CALLS(malloc, __libc_malloc, (size_t size), (size))
 COUNT_CALLS(calloc, __libc_calloc, (size_t nmemb, size_t size), (nmemb, size))
@@ -82,6 +83,42 @@ TEST(Allocation, NoneInAWarmRunIntoTheCallersOutputs) {
     for (int i = 0; i < 10; ++i) EXPECT_EQ(allocations_in(run), 0) << threads << " threads";
     for (const float score : scores) EXPECT_NEAR(score, 0.1, 1e-5);
   }
+}
+
+TEST(Allocation, AFailureAnywhereIsAnErrorAfterWhichTheModelRuns) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "the sanitizer owns the allocator";
+#endif
+  const std::string file = small_classifier().bytes();
+  const std::array inputs{floats({1, 3, 64, 64}, std::vector<float>(3 * 64 * 64, 1))};
+  const foveal_value* const input = inputs[0].handle();
+  std::array<float, 10> scores{};
+  const Value result = Value::wrap({1, 10}, scores.data());
+  foveal_value* output = result.handle();
+  foveal_model* model = nullptr;
+  const auto load_and_run = [&] {
+    const foveal_status status =
+        model != nullptr ? FOVEAL_OK
+                         : foveal_model_load_bytes(file.data(), file.size(), nullptr, &model);
+    return status != FOVEAL_OK ? status : foveal_model_run(model, &input, 1, &output, 1, nullptr);
+  };
+  ASSERT_EQ(load_and_run(), FOVEAL_OK);  // Tables and threads are made once.
+  foveal_model_release(std::exchange(model, nullptr));
+  const int64_t count = allocations_in(load_and_run);
+  ASSERT_GT(count, 100);
+  for (int64_t spared = 0; spared < count; ++spared) {
+    foveal_model_release(std::exchange(model, nullptr));
+    scores = {};
+    failing_allocation = allocations + spared;
+    const foveal_status status = load_and_run();
+    failing_allocation = -1;
+    if (status != FOVEAL_OK) {
+      ASSERT_EQ(status, FOVEAL_OUT_OF_MEMORY) << spared << ": " << foveal_last_error();
+      ASSERT_EQ(load_and_run(), FOVEAL_OK) << spared << ": " << foveal_last_error();
+    }
+    for (const float score : scores) ASSERT_NEAR(score, 0.1, 1e-5) << spared;
+  }
+  foveal_model_release(model);
 }
 
 TEST(Allocation, FramesWithOtherSettingsNeedNoNewPlan) {
