@@ -11,7 +11,7 @@ EARLIER_ONNX := build/earlier-onnx
 WITH_FOVEAL := PYTHONPATH=build/release/python
 C_SOURCES = $(shell git ls-files '*.c' '*.cc' '*.cpp' '*.h' '*.hpp')
 
-.PHONY: help build demo fashion test sanitize races lint format bench bench-report check-models \
+.PHONY: help soak build demo fashion test sanitize races lint format bench bench-report check-models \
         check-c packages fashion-data lint-packages cortex-m-packages
 # Two package managers or two builds must not run at once. Ninja uses every core by itself.
 .NOTPARALLEL:
@@ -64,6 +64,9 @@ bench-report: $(BENCH_VENV)/bench.installed ## Write the last race into the page
 
 check-models: build $(BENCH_VENV)/bench.installed ## Compare large models with ONNX Runtime
 	$(WITH_FOVEAL) $(BENCH_VENV)/bin/python -m bench.check $(ARGS)
+
+soak: build $(VENV)/test.installed ## Soak, fork, grow inputs tenfold, and go past the limits
+	$(WITH_FOVEAL) $(VENV)/bin/python -m bench.endurance $(ARGS)
 
 check-c: build cortex-m-packages $(VENV)/test.installed ## Run the C for all node tests and models
 	FOVEAL_ALL_OF_C=1 $(WITH_FOVEAL) $(VENV)/bin/python -m pytest tests/python/test_generated_c*.py $(ARGS)
