@@ -31,6 +31,7 @@ from foveal._native import (
     set_threads,
     threads,
 )
+from foveal._pickling import Files, keeps_options
 from foveal._plugins import load_operator, register_operator
 from foveal._preprocess import Frame, Preprocess
 from foveal._quantize import quantize
@@ -94,6 +95,7 @@ cpu_target: str
 """The instruction set that the CPU kernels use: "avx512", "avx2" or "baseline"."""
 
 
+@keeps_options
 def load(
     source: Source,
     *,
@@ -112,7 +114,7 @@ def load(
     has its external data.
     """
     return _native.load(
-        path_or_content(source),
+        source if isinstance(source, Files) else path_or_content(source),
         threads or 0,
         precision,
         device,

@@ -7,6 +7,7 @@ from typing import Any
 from foveal import _native
 from foveal._calls import TableOperator, as_operator
 from foveal._native import Model, Symbol
+from foveal._pickling import keeps_options
 from foveal._types import Path
 
 
@@ -67,6 +68,7 @@ class Builder:
         """Edits are refused from here on. The methods below are for a finished graph."""
         self._graph.finish()
 
+    @keeps_options
     def compile(
         self,
         *,

@@ -12,6 +12,8 @@ Completion = Callable[[Future], object]
 version: str
 
 class Model:
+    _options: dict[str, Any]
+    def _files(self) -> list[tuple[list[str], memoryview]]: ...
     @property
     def inputs(self) -> list[Port]: ...
     @property
@@ -172,7 +174,7 @@ def threads() -> int: ...
 def set_threads(threads: int) -> None: ...
 def devices() -> list[tuple[str, str]]: ...
 def load(
-    source: str | bytes,
+    source: str | bytes | list[Any],
     threads: int,
     precision: str,
     device: str,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
 
 import numpy as np
 
-from foveal import _native
+from foveal import _native, _pickling
 from foveal._errors import InvalidArgumentError
 from foveal._images import height_and_width
 from foveal._types import Path
@@ -85,7 +85,18 @@ class Preprocess:
     """
 
     def __init__(self, *, threads: int | None = None, **settings: Unpack[Settings]) -> None:
-        self._model, self.json = _native.preprocess(_to_json(settings), threads or 0)
+        self._threads = threads or 0
+        self._model, self.json = _native.preprocess(_to_json(settings), self._threads)
+
+    def __getstate__(self) -> tuple[int, dict[str, Any]]:
+        return _pickling.FORMAT, {
+            name: value for name, value in vars(self).items() if name != "_model"
+        }
+
+    def __setstate__(self, state: tuple[int, dict[str, Any]]) -> None:
+        _pickling.check_format(state[0])
+        vars(self).update(state[1])
+        self._model, self.json = _native.preprocess(self.json, self._threads)
 
     @classmethod
     def load(cls, path: Path, **changes: Unpack[Settings]) -> Preprocess:

@@ -3,6 +3,7 @@
 
 #include "arrays.h"
 #include "bindings.h"
+#include "files.h"
 #include "foveal/emit_c.hpp"
 #include "images.h"
 #include "pending.h"
@@ -66,6 +67,8 @@ class BoundModel {
   }
 
   const Model& model() const { return model_; }
+
+  nb::dict options;  ///< Those that it was made with, for its pickle.
 
   nb::dict run(nb::handle feeds, nb::handle outputs, bool check_finite) const {
     const Wanted wanted(outputs);
@@ -160,7 +163,7 @@ class BoundModel {
   std::vector<nb::object> output_names_;
 };
 
-/// `source` is a path as `str`, or the model's own `bytes`.
+/// `source` is a path as `str`, the model's own `bytes`, or a list of its files.
 BoundModel load(nb::handle source, int threads, nb::handle precision, nb::handle device,
                 nb::handle cache_dir, nb::handle data_dir, nb::handle mode, int priority,
                 const std::string& preprocess) {
@@ -178,6 +181,7 @@ BoundModel load(nb::handle source, int threads, nb::handle precision, nb::handle
                                .mode = mode_name.c_str(),
                                .priority = priority,
                                .preprocess = preprocess.empty() ? nullptr : sized(preprocessing)};
+  if (nb::isinstance<nb::list>(source)) return BoundModel(model_from_files(source, options));
   return BoundModel(
       read_source(source, [&](const auto& from) { return Model::load(from, options); }));
 }
@@ -243,6 +247,12 @@ void bind_model(nb::module_& module) {
       .def("inspect", &BoundModel::inspect, "shapes"_a = nb::none(), nb::kw_only(),
            "feeds"_a = nb::none(),
            "Every tensor's type and shape, operation counts and memory sizes, without running.")
+      .def_rw("_options", &BoundModel::options)
+      .def("_files", [](const BoundModel& self) { return files_of(self.model()); })
+      .def("__reduce_ex__",
+           [](nb::handle self, int protocol) {
+             return nb::module_::import_("foveal._pickling").attr("reduce_model")(self, protocol);
+           })
       .def("_emit_c", &BoundModel::emit_c, "directory"_a, "name"_a, "shapes"_a.none(),
            "values"_a.none(), "external_weights"_a, "openmp"_a)
       .def("profile", &BoundModel::profile, "feeds"_a, nb::kw_only(), "runs"_a = 20,

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/model_source.h"
 #include "foveal/foveal.h"
 #include "runtime/model.h"
 
@@ -61,7 +62,8 @@ struct foveal_value {
 };
 
 struct foveal_model {
-  foveal_model(foveal::Module module, const foveal::ModelOptions& options);
+  foveal_model(foveal::Module module, const foveal::ModelOptions& options,
+               foveal::ModelSource read_from = {});
 
   /// Throws, listing the inputs, if there is none of that name.
   size_t find_input(const char* name) const;
@@ -74,4 +76,5 @@ struct foveal_model {
   foveal::api::PortList inputs;
   foveal::api::PortList outputs;
   std::vector<const char*> tensor_names;
+  foveal::ModelSource source;  ///< Empty for a model that was not read.
 };

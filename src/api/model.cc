@@ -54,10 +54,11 @@ PortList::PortList(std::span<const Port> ports) {
   }
 }
 
-foveal_model::foveal_model(Module module, const ModelOptions& options)
+foveal_model::foveal_model(Module module, const ModelOptions& options, ModelSource read_from)
     : model(std::move(module), options),
       inputs(model.module().graph.inputs),
-      outputs(model.module().graph.outputs) {
+      outputs(model.module().graph.outputs),
+      source(std::move(read_from)) {
   for (const Node& node : model.module().graph.nodes) {
     for (const Symbol symbol : node.outputs) {
       if (symbol != no_symbol) tensor_names.push_back(model.module().symbol_names[symbol].c_str());
@@ -86,8 +87,10 @@ foveal_status foveal_model_load(const char* path, const foveal_load_options* opt
     require(given.data_dir == nullptr,
             "data_dir is for a model in memory; a file's external data lies beside it");
     const ModelOptions checked = model_options(given);
-    return new foveal_model(
-        attach_preprocess(read_model_file(not_null(path, "path")), given.preprocess), checked);
+    ModelSource source;
+    Module module = read_model_file(not_null(path, "path"), &source);
+    return new foveal_model(attach_preprocess(std::move(module), given.preprocess), checked,
+                            source);
   });
 }
 
@@ -96,8 +99,10 @@ foveal_status foveal_model_load_bytes(const void* bytes, size_t size,
   return give(model, [&] {
     const foveal_load_options given = read_options(options);
     const ModelOptions checked = model_options(given);
-    Module module = read_model_bytes(bytes_of(bytes, size), text_or(given.data_dir));
-    return new foveal_model(attach_preprocess(std::move(module), given.preprocess), checked);
+    ModelSource source;
+    Module module = read_model_bytes(bytes_of(bytes, size), text_or(given.data_dir), &source);
+    return new foveal_model(attach_preprocess(std::move(module), given.preprocess), checked,
+                            source);
   });
 }
 

@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <numeric>
 
+#include "formats/model_file.h"
 #include "formats/onnx/operator_table.h"
-#include "formats/onnx/reader.h"
 #include "formats/onnx/writer.h"
 
 namespace foveal {
@@ -34,7 +34,7 @@ TEST(OnnxWriter, KeepsWeightsInTheFileOrBesideIt) {
   for (const int64_t inline_bytes : {8000, 7999}) {
     const std::string path = testing::TempDir() + fmt::format("sums-{}.onnx", getpid());
     write_onnx(original, path, inline_bytes);
-    const Module saved = read_onnx(path);
+    const Module saved = read_model_file(path);
     std::filesystem::remove(path);
     EXPECT_EQ(std::filesystem::remove(path + ".data"), inline_bytes < 8000);
     EXPECT_EQ(saved.metadata, original.metadata);
@@ -45,6 +45,17 @@ TEST(OnnxWriter, KeepsWeightsInTheFileOrBesideIt) {
       EXPECT_EQ(saved.graph.nodes[i].version, 14);
     }
     EXPECT_NE(node_name(saved.graph.nodes[0]), node_name(saved.graph.nodes[1]));
+  }
+}
+
+TEST(OnnxWriter, KeepsExternalDataInMemory) {
+  const Module original = two_sums();
+  const ModelSource source = write_onnx_in_memory(original, 7999);
+  EXPECT_EQ(source.external.size(), 1);
+  const Module saved = read_model_source(source);
+  for (int i = 0; i < 2; ++i) {
+    EXPECT_EQ(saved.graph.constants.at(i).second.to_doubles(),
+              original.graph.constants[i].second.to_doubles());
   }
 }
 

@@ -30,13 +30,20 @@ ExternalData ExternalData::in_folder(std::string folder) {
   return data;
 }
 
-const std::shared_ptr<const MappedFile>& ExternalData::open(std::string_view location) {
+ExternalData ExternalData::in_memory(ExternalFiles files) {
+  ExternalData data;
+  data.by_location_ = std::move(files);
+  return data;
+}
+
+const HeldBytes& ExternalData::open(std::string_view location) {
   if (const auto known = by_location_.find(location); known != by_location_.end()) {
     return known->second;
   }
   const std::string path = resolve(location);
   if (!by_path_.contains(path)) by_path_.emplace(path, std::make_shared<MappedFile>(path));
-  return by_location_.emplace(location, by_path_[path]).first->second;
+  const std::shared_ptr<const MappedFile>& file = by_path_[path];
+  return by_location_.emplace(location, HeldBytes{file->bytes(), file}).first->second;
 }
 
 std::vector<std::shared_ptr<const MappedFile>> ExternalData::files() const {

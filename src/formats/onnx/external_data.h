@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/mapped_file.h"
+#include "formats/model_source.h"
 
 namespace foveal::onnx {
 
@@ -18,8 +19,11 @@ class ExternalData {
   static ExternalData beside(std::string path);
   /// For a model in memory. With no folder, external data is refused.
   static ExternalData in_folder(std::string folder);
+  /// These files, and no others.
+  static ExternalData in_memory(ExternalFiles files);
 
-  const std::shared_ptr<const MappedFile>& open(std::string_view location);
+  const HeldBytes& open(std::string_view location);
+  const ExternalFiles& by_location() const { return by_location_; }
   std::vector<std::shared_ptr<const MappedFile>> files() const;
 
  private:
@@ -27,7 +31,7 @@ class ExternalData {
 
   std::string model_path_;
   std::string folder_;
-  std::map<std::string, std::shared_ptr<const MappedFile>, std::less<>> by_location_;
+  ExternalFiles by_location_;
   std::map<std::string, std::shared_ptr<const MappedFile>> by_path_;
 };
 

@@ -16,7 +16,9 @@ void set_onnx_metadata(const std::string& source, const std::string& target, std
   const auto folder_of = [](const std::string& path) {
     return std::filesystem::weakly_canonical(std::filesystem::absolute(path).parent_path());
   };
-  require(read_onnx(file).files.size() == 1 || folder_of(source) == folder_of(target),
+  auto external = onnx::ExternalData::beside(source);
+  require(read_onnx(source, {file->bytes(), file}, external).files.empty() ||
+              folder_of(source) == folder_of(target),
           "{} has external data, so its copy must lie beside it", source);
 
   std::string bytes;

@@ -34,36 +34,19 @@ void read_model(onnx::Bytes bytes, onnx::TensorReader& tensors, Module& module) 
   }
 }
 
-Module read_module(std::string name, std::span<const std::byte> bytes,
-                   std::shared_ptr<const void> owner, onnx::ExternalData external) {
+}  // namespace
+
+Module read_onnx(std::string name, const HeldBytes& model, onnx::ExternalData& external) {
   Module module{.name = std::move(name)};
-  onnx::TensorReader tensors(std::move(owner), external);
+  onnx::TensorReader tensors(model.owner, external);
   try {
-    read_model({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, tensors, module);
+    read_model({reinterpret_cast<const char*>(model.bytes.data()), model.bytes.size()}, tensors,
+               module);
   } catch (const Error& error) {
     throw as_fault_of_model(error, module.name);
   }
   module.files = external.files();
   return module;
-}
-
-}  // namespace
-
-Module read_onnx(const std::string& path) {
-  return read_onnx(std::make_shared<const MappedFile>(path));
-}
-
-Module read_onnx(const std::shared_ptr<const MappedFile>& file) {
-  const std::string& path = file->path();
-  Module module = read_module(path, file->bytes(), file, onnx::ExternalData::beside(path));
-  module.files.insert(module.files.begin(), file);
-  return module;
-}
-
-Module read_onnx(std::span<const std::byte> bytes, const std::string& data_dir) {
-  const Tensor copy = Tensor::copy_of({DType::u8, {std::ssize(bytes)}}, bytes.data());
-  return read_module("the model in memory", copy.elements<const std::byte>(), copy.storage(),
-                     onnx::ExternalData::in_folder(data_dir));
 }
 
 }  // namespace foveal

@@ -1,18 +1,13 @@
 #pragma once
 
-#include <cstddef>
-#include <span>
 #include <string>
 
+#include "formats/onnx/external_data.h"
 #include "graph/graph.h"
 
 namespace foveal {
 
-/// Reads an ONNX file. Its weights stay in the mapped file, and in external data beside `path`.
-Module read_onnx(const std::string& path);
-Module read_onnx(const std::shared_ptr<const MappedFile>& file);
-
-/// Reads a copy of `bytes`. External data is looked up in `data_dir`, and refused if that is empty.
-Module read_onnx(std::span<const std::byte> bytes, const std::string& data_dir);
+/// The weights stay where they are, in `model` and in the external data. `name` is for errors.
+Module read_onnx(std::string name, const HeldBytes& model, onnx::ExternalData& external);
 
 }  // namespace foveal

@@ -111,12 +111,13 @@ Tensor TensorReader::read_external(const Type& type, const Entries& entries) con
     if (key == "length") length = parse_size(key, value);
   }
   if (length == 0) length = stored_bytes(type);
-  const std::shared_ptr<const MappedFile>& file = external_->open(location);
-  const std::span<const std::byte> bytes = file->bytes();
+  const HeldBytes& file = external_->open(location);
+  const std::span<const std::byte> bytes = file.bytes;
   require(offset <= bytes.size() && length <= bytes.size() - offset,
           "expected {} bytes at offset {} of '{}', which has {}", length, offset, location,
           bytes.size());
-  return from_bytes(type, {reinterpret_cast<const char*>(bytes.data()) + offset, length}, file);
+  return from_bytes(type, {reinterpret_cast<const char*>(bytes.data()) + offset, length},
+                    file.owner);
 }
 
 Tensor TensorReader::read(const SparseTensorProto& proto) {

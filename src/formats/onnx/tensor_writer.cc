@@ -87,9 +87,4 @@ void TensorWriter::write_data(protozero::pbf_writer& message, const Tensor& stor
   message.add_enum(tensor_field::data_location, 1);
 }
 
-int64_t TensorWriter::finish(Drafts& drafts) const {
-  if (!parts_.empty()) drafts.add(external_path_, parts_);
-  return external_bytes_;
-}
-
 }  // namespace foveal::onnx

@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "core/atomic_file.h"
 #include "core/tensor.h"
 
 namespace foveal::onnx {
@@ -21,8 +20,9 @@ class TensorWriter {
   /// For a tensor of `type` whose elements are already as ONNX stores them.
   void write_packed(protozero::pbf_writer message, const Type& type, const Tensor& bytes,
                     const std::string& name);
-  /// Writes the external file, if any tensor went there, and gives its size.
-  int64_t finish(Drafts& drafts) const;
+  /// The external file, piece by piece; empty if no tensor went there.
+  const std::vector<std::span<const std::byte>>& external_parts() const { return parts_; }
+  int64_t external_bytes() const { return external_bytes_; }
 
  private:
   void write_data(protozero::pbf_writer& message, const Tensor& stored);

@@ -9,6 +9,7 @@
 #include <unordered_set>
 
 #include "core/atomic_file.h"
+#include "core/memory.h"
 #include "formats/onnx/gradient_function.h"
 #include "formats/onnx/operator_table.h"
 #include "formats/onnx/operators/stored_weights.h"
@@ -291,12 +292,16 @@ struct Survey {
   DType newest_dtype = DType::f32;
 };
 
-}  // namespace
+/// A model's message, and the tensors that it leaves to an external file.
+struct Encoded {
+  std::string message;
+  onnx::TensorWriter tensors;
+};
 
-int64_t write_onnx(const Module& module, const std::string& path, int64_t inline_bytes) {
+Encoded encode_model(const Module& module, const std::string& data_path, int64_t inline_bytes) {
   Survey survey;
   survey.add(module.graph);
-  onnx::TensorWriter tensors(survey.constant_bytes > inline_bytes ? path + ".data" : "");
+  onnx::TensorWriter tensors(survey.constant_bytes > inline_bytes ? data_path : "");
   GraphWriter writer(module, tensors);
   std::string bytes;
   Message message(bytes);
@@ -326,11 +331,34 @@ int64_t write_onnx(const Module& module, const std::string& path, int64_t inline
     fail(ErrorCode::unsupported, "the model takes {} bytes, past the limit of {} for an ONNX file",
          bytes.size(), limits::onnx_file_bytes);
   }
+  bytes.insert(0, head);
+  return {std::move(bytes), std::move(tensors)};
+}
+
+}  // namespace
+
+int64_t write_onnx(const Module& module, const std::string& path, int64_t inline_bytes) {
+  const std::string data_path = path + ".data";
+  const auto [message, tensors] = encode_model(module, data_path, inline_bytes);
   Drafts drafts;
-  const int64_t external_bytes = tensors.finish(drafts);
-  drafts.add(path, {std::as_bytes(std::span(head)), std::as_bytes(std::span(bytes))});
+  if (tensors.external_bytes() > 0) drafts.add(data_path, tensors.external_parts());
+  drafts.add(path, {std::as_bytes(std::span(message))});
   drafts.publish();
-  return std::ssize(head) + std::ssize(bytes) + external_bytes;
+  return std::ssize(message) + tensors.external_bytes();
+}
+
+ModelSource write_onnx_in_memory(const Module& module, int64_t inline_bytes) {
+  const std::string data_name = "weights";
+  auto [message, tensors] = encode_model(module, data_name, inline_bytes);
+  const auto held = std::make_shared<const std::string>(std::move(message));
+  ModelSource source{{std::as_bytes(std::span(*held)), held}};
+  if (const int64_t size = tensors.external_bytes(); size > 0) {
+    const std::shared_ptr<std::byte> data = allocate(size);
+    std::byte* end = data.get();
+    for (const auto part : tensors.external_parts()) end = std::ranges::copy(part, end).out;
+    source.external[data_name] = {{data.get(), end}, data};
+  }
+  return source;
 }
 
 std::string_view node_name(const Node& node) {

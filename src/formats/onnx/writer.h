@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "formats/model_source.h"
 #include "graph/graph.h"
 
 namespace foveal {
@@ -16,6 +17,10 @@ inline constexpr int64_t most_inline_weight_bytes = 2'000'000'000;
 /// Gives the number of bytes written.
 int64_t write_onnx(const Module& module, const std::string& path,
                    int64_t inline_bytes = most_inline_weight_bytes);
+
+/// The same files, in memory.
+ModelSource write_onnx_in_memory(const Module& module,
+                                 int64_t inline_bytes = most_inline_weight_bytes);
 
 /// The name in a node's label.
 std::string_view node_name(const Node& node);
