@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
-project(foveal VERSION 0.1.0 LANGUAGES C CXX)
+project(foveal VERSION 0.1.0 DESCRIPTION "A neural-network runtime for CPUs and edge devices"
+  LANGUAGES C CXX)
 
 option(FOVEAL_BUILD_TESTS "Build the C++ tests and the examples" OFF)
 option(FOVEAL_BUILD_PYTHON "Build the Python package" OFF)
@@ -37,8 +38,7 @@ if(FOVEAL_BUILD_TESTS)
   add_subdirectory(tests/cpp)
 endif()
 
-if(SKBUILD)
-  # A wheel holds all three side by side, in the package.
-  set_target_properties(foveal_cli _native PROPERTIES INSTALL_RPATH $ORIGIN)
-  install(TARGETS foveal foveal_cli _native DESTINATION foveal)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/install.cmake)
+  include(cmake/deb.cmake)
 endif()

@@ -7,12 +7,14 @@ CLANG_TIDY ?= clang-tidy-22
 
 VENV := build/venv
 BENCH_VENV := build/bench-venv
+RAY_VENV := build/ray-venv
 EARLIER_ONNX := build/earlier-onnx
 WITH_FOVEAL := PYTHONPATH=build/release/python
 C_SOURCES = $(shell git ls-files '*.c' '*.cc' '*.cpp' '*.h' '*.hpp')
 
 .PHONY: help soak build demo fashion test sanitize races lint format bench bench-report check-models \
         check-c packages fashion-data lint-packages cortex-m-packages
+.PHONY: dist wheel deb check-install check-dist check-ray deb-packages
 # Two package managers or two builds must not run at once. Ninja uses every core by itself.
 .NOTPARALLEL:
 
@@ -71,11 +73,31 @@ soak: build $(VENV)/test.installed ## Soak, fork, grow inputs tenfold, and go pa
 check-c: build cortex-m-packages $(VENV)/test.installed ## Run the C for all node tests and models
 	FOVEAL_ALL_OF_C=1 $(WITH_FOVEAL) $(VENV)/bin/python -m pytest tests/python/test_generated_c*.py $(ARGS)
 
+dist: wheel deb ## Make the wheel and the .deb, in dist/
+
+wheel: build $(VENV)/dist.installed ## Make a wheel that holds the libraries it needs
+	PATH="$(CURDIR)/$(VENV)/bin:$$PATH" $(VENV)/bin/python -m tools.wheel build/release dist
+
+deb: build deb-packages ## Make a Debian package
+	cd build/release && cpack -D CPACK_OUTPUT_FILE_PREFIX="$(CURDIR)/dist"
+
+check-install: deb $(VENV)/test.installed ## Use the installed C library and the .deb from outside
+	$(WITH_FOVEAL) $(VENV)/bin/python -m pytest tests/packages/test_system.py $(ARGS)
+
+check-dist: dist $(VENV)/test.installed ## Use every package from outside; one of them compiles again
+	$(WITH_FOVEAL) $(VENV)/bin/python -m pytest tests/packages $(ARGS)
+
+check-ray: build $(RAY_VENV)/ray.installed ## Run the Ray example on a local cluster of two nodes
+	$(WITH_FOVEAL) $(RAY_VENV)/bin/python -m pytest tests/ray $(ARGS)
+
 packages:
 	@tools/install-packages $$(cat requirements/debian.txt)
 
 cortex-m-packages:
 	@tools/install-packages gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm
+
+deb-packages:
+	@tools/install-packages dpkg-dev file
 
 fashion-data:
 	@tools/install-packages dataset-fashion-mnist
@@ -87,7 +109,7 @@ build/release/build.ninja: CMakePresets.json $(VENV)/demo.installed | packages
 	cmake --preset release -DPython_EXECUTABLE="$(CURDIR)/$(VENV)/bin/python"
 	@touch $@
 
-$(VENV)/pyvenv.cfg $(BENCH_VENV)/pyvenv.cfg: | packages
+$(VENV)/pyvenv.cfg $(BENCH_VENV)/pyvenv.cfg $(RAY_VENV)/pyvenv.cfg: | packages
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Foveal needs Python 3.11 \
 	or later: name one with PYTHON=")'
 	$(PYTHON) -m venv $(@D)
@@ -102,6 +124,12 @@ $(VENV)/demo.installed: requirements/demo.txt $(VENV)/pyvenv.cfg
 	$(pip_install)
 
 $(VENV)/test.installed: requirements/test.txt $(VENV)/demo.installed
+	$(pip_install)
+
+$(VENV)/dist.installed: requirements/dist.txt $(VENV)/demo.installed
+	$(pip_install)
+
+$(RAY_VENV)/ray.installed: requirements/ray.txt requirements/demo.txt $(RAY_VENV)/pyvenv.cfg
 	$(pip_install)
 
 $(VENV)/fashion.installed: requirements/fashion.txt $(VENV)/test.installed

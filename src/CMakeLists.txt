@@ -35,16 +35,18 @@ file(GLOB api_sources CONFIGURE_DEPENDS api/*.cc)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
 add_library(foveal SHARED ${api_sources})
 add_library(foveal::foveal ALIAS foveal)
-target_include_directories(foveal PUBLIC ../include)
+target_include_directories(foveal PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_definitions(foveal PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(foveal PRIVATE foveal_engine)
-target_link_options(foveal PRIVATE
-  LINKER:--version-script=${exports},-Bsymbolic,--as-needed,--gc-sections
-  # The weight cache names its files by the build ID, and the pool's threads outlive dlclose.
-  LINKER:--build-id,-z,nodelete)
+# The weight cache names its files by the build ID, and the pool's threads outlive dlclose.
+set(host_link_options -Wl,--build-id,-z,nodelete)
+target_link_options(foveal PRIVATE ${host_link_options}
+  LINKER:--version-script=${exports},-Bsymbolic,--as-needed,--gc-sections)
 set_target_properties(foveal PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+  SOVERSION ${PROJECT_VERSION_MAJOR}
   LINK_DEPENDS ${exports})
+include(../cmake/static_library.cmake)
 
 # Each kernel is built for the baseline (SSSE3 on x86), AVX2 and AVX-512, and for nothing else.
 file(GLOB kernel_sources CONFIGURE_DEPENDS backends/cpu/kernels/*.cc)

@@ -9,7 +9,7 @@ from pathlib import Path
 def main() -> None:
     # Python ignores this signal, and the program would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    os.execv(Path(__file__).with_name("foveal"), ["foveal", *sys.argv[1:]])
+    os.execv(Path(__file__).with_name("bin") / "foveal", ["foveal", *sys.argv[1:]])
 
 
 if __name__ == "__main__":
