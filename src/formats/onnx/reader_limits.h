@@ -4,7 +4,7 @@
 
 #include "formats/reading.h"
 
-/// Limits on an ONNX file, beside those on every model. docs/models.md states them.
+/// Limits on an ONNX file, beside those on every model. docs/limits.md states them.
 namespace foveal::limits {
 
 /// Without its external data. Protobuf's own libraries stop at half of this.
