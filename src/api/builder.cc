@@ -2,6 +2,7 @@
 
 #include "api/boundary.h"
 #include "api/operands.h"
+#include "builder/standard_form.h"
 #include "formats/onnx/writer.h"
 #include "runtime/support.h"
 
@@ -123,7 +124,7 @@ foveal_status foveal_builder_save(const foveal_builder* builder, const char* pat
               "output '{}': its type or rank depends on data, so declare them to save the graph",
               port.name);
     }
-    write_onnx(module, not_null(path, "path"));
+    write_onnx(in_standard_form(graph_in(builder)), not_null(path, "path"));
   });
 }
 

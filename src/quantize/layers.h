@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "quantize/editor.h"
+#include "quantize/graph_index.h"
 
 namespace foveal::quantizer {
 

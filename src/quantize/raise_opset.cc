@@ -5,7 +5,7 @@
 
 #include "formats/onnx/operator_table.h"
 #include "formats/onnx/operators/adapter.h"
-#include "quantize/editor.h"
+#include "quantize/graph_index.h"
 
 namespace foveal::quantizer {
 namespace {

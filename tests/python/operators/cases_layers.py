@@ -145,6 +145,7 @@ table(
     "linear",
     with_real_weights(fused(linear)),
     call(X, sample(0, 6, 7), BIAS),
+    call(X[0], sample(0, 6, 7), BIAS, activation="relu"),
     call(X, sample(0, 6, 35), axis=1, **LEAKY),
     call(X, sample(0, 6, 7, dtype=np.int8), BIAS, **WEIGHTS_AS_BYTES),
     call(BYTE_MAPS, sample(0, 6, 9, dtype=np.int8), BYTE_BIAS, **QUANTIZED, **WEIGHTS_AS_BYTES),

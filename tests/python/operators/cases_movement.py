@@ -56,6 +56,7 @@ table(
     "transpose",
     lambda x, perm=None: x.transpose(perm),
     call(X),
+    call(X, perm=(1, 0, 2)),
     call(IMAGE, perm=(2, 0, 1)),
     refuse("'perm'", X, perm=(0, 0, 1)),
 )

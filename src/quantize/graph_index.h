@@ -4,12 +4,14 @@
 #include <unordered_map>
 #include <vector>
 
+#include "formats/onnx/editor.h"
 #include "graph/operator.h"
 
-/// Reading and rewriting the main graph of an ONNX model.
+/// Reading the main graph of an ONNX model.
 namespace foveal::quantizer {
 
-using Attributes = std::vector<std::pair<std::string, Attribute>>;
+using onnx::Attributes;
+using onnx::Editor;
 
 /// Whether it is that operator of ONNX's own domain.
 bool is_standard(const Node& node, std::string_view op_type);
@@ -51,31 +53,6 @@ class GraphIndex {
   std::unordered_map<Symbol, const Tensor*> constants_;
   std::unordered_map<Symbol, const Node*> makers_;
   std::unordered_map<Symbol, const Node*> sole_readers_;
-};
-
-/// Builds a module with the ports, symbols and constants of another, and new nodes.
-class Editor {
- public:
-  Editor(Module source, int opset);
-
-  /// Named after `like`.
-  Symbol new_symbol(Symbol like, std::string_view suffix);
-  Symbol new_constant(Symbol like, std::string_view suffix, Tensor tensor);
-  /// For a constant that a node is to compute instead.
-  void remove_constant(Symbol symbol);
-
-  void keep(Node node) { module_.graph.nodes.push_back(std::move(node)); }
-  /// Gives `output`.
-  Symbol add(std::string_view op_type, std::vector<Symbol> inputs, Symbol output,
-             Attributes attributes = {}, std::string_view domain = "");
-
-  Module& module() { return module_; }
-  /// Leaves out the nodes and constants that no output needs.
-  Module finish();
-
- private:
-  Module module_;
-  int opset_;
 };
 
 }  // namespace foveal::quantizer

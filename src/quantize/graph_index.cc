@@ -1,7 +1,6 @@
-#include "quantize/editor.h"
+#include "quantize/graph_index.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "formats/onnx/operator_table.h"
 
@@ -61,54 +60,6 @@ std::vector<double> GraphIndex::numbers(Symbol symbol, int64_t count) const {
   const Tensor* tensor = floats(symbol);
   if (tensor == nullptr || tensor->size() != count) return {};
   return tensor->aligned().to_doubles();
-}
-
-Editor::Editor(Module source, int opset) : module_(std::move(source)), opset_(opset) {
-  module_.graph.nodes.clear();
-}
-
-Symbol Editor::new_symbol(Symbol like, std::string_view suffix) {
-  std::vector<std::string>& names = module_.symbol_names;
-  names.push_back(fmt::format("{}_{}", like == no_symbol ? "" : names[like], suffix));
-  return static_cast<Symbol>(names.size()) - 1;
-}
-
-Symbol Editor::new_constant(Symbol like, std::string_view suffix, Tensor tensor) {
-  return module_.graph.constants.emplace_back(new_symbol(like, suffix), std::move(tensor)).first;
-}
-
-void Editor::remove_constant(Symbol symbol) {
-  std::erase_if(module_.graph.constants, [&](const auto& entry) { return entry.first == symbol; });
-}
-
-Symbol Editor::add(std::string_view op_type, std::vector<Symbol> inputs, Symbol output,
-                   Attributes attributes, std::string_view domain) {
-  keep({.label = fmt::format("node '{}_{}' ({})", module_.symbol_names[output], op_type, op_type),
-        .op = onnx::find_operator(domain, op_type),
-        .version = domain.empty() ? opset_ : onnx::newest_version(domain).value(),
-        .inputs = std::move(inputs),
-        .outputs = {output},
-        .attributes = std::move(attributes)});
-  return output;
-}
-
-Module Editor::finish() {
-  Graph& graph = module_.graph;
-  std::unordered_set<Symbol> needed;
-  for (const Port& port : graph.outputs) needed.insert(port.symbol);
-  const auto is_needed = [&](Symbol s) { return s != no_symbol && needed.contains(s); };
-  std::vector<Node> kept;
-  for (size_t index = graph.nodes.size(); index-- > 0;) {
-    Node& node = graph.nodes[index];
-    if (std::ranges::none_of(node.outputs, is_needed)) continue;
-    needed.insert(node.inputs.begin(), node.inputs.end());
-    needed.insert(node.captures.begin(), node.captures.end());
-    kept.push_back(std::move(node));
-  }
-  std::ranges::reverse(kept);
-  graph.nodes = std::move(kept);
-  std::erase_if(graph.constants, [&](const auto& entry) { return !is_needed(entry.first); });
-  return std::move(module_);
 }
 
 }  // namespace foveal::quantizer
