@@ -27,6 +27,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
   $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>)
 
 add_subdirectory(src)
+add_subdirectory(plugins)
 add_subdirectory(cli)
 if(FOVEAL_BUILD_PYTHON)
   add_subdirectory(python)

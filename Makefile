@@ -13,7 +13,7 @@ WITH_FOVEAL := PYTHONPATH=build/release/python
 C_SOURCES = $(shell git ls-files '*.c' '*.cc' '*.cpp' '*.h' '*.hpp')
 
 .PHONY: help soak build demo fashion test sanitize races lint format bench bench-report check-models \
-        check-c packages fashion-data lint-packages cortex-m-packages
+        check-c packages fashion-data lint-packages cortex-m-packages opencl-packages
 .PHONY: dist wheel deb check-install check-dist check-ray deb-packages
 # Two package managers or two builds must not run at once. Ninja uses every core by itself.
 .NOTPARALLEL:
@@ -30,7 +30,7 @@ demo: build ## Classify a photo with a pretrained ResNet-18
 fashion: build fashion-data $(VENV)/fashion.installed ## Train a small CNN on Fashion-MNIST, and plot the curve
 	$(WITH_FOVEAL) $(VENV)/bin/python examples/train_fashion_mnist.py $(ARGS)
 
-test: build fashion-data cortex-m-packages $(VENV)/test.installed $(EARLIER_ONNX)/installed ## Run the C++ and Python tests; ARGS go to pytest
+test: build fashion-data cortex-m-packages opencl-packages $(VENV)/test.installed $(EARLIER_ONNX)/installed ## Run the C++ and Python tests; ARGS go to pytest
 	ctest --preset release
 	FOVEAL_EARLIER_ONNX=$(EARLIER_ONNX) $(WITH_FOVEAL) \
 	  $(VENV)/bin/python -m pytest tests/python $(ARGS)
@@ -98,6 +98,9 @@ cortex-m-packages:
 
 deb-packages:
 	@tools/install-packages dpkg-dev file
+
+opencl-packages:
+	@tools/install-packages ocl-icd-libopencl1 pocl-opencl-icd
 
 fashion-data:
 	@tools/install-packages dataset-fashion-mnist
