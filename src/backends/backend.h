@@ -11,6 +11,8 @@
 
 namespace foveal {
 
+struct PlanOutline;
+
 enum class Precision : uint8_t {
   f32,
   fast,  ///< Products may round their operands to 16 bits.
@@ -51,6 +53,8 @@ class Plan {
   virtual int64_t device_bytes() const { return 0; }
   /// The steps of a plan for a device, in order. They are known before it is prepared.
   virtual std::vector<Placement> placements() const { return {}; }
+  /// Fills in what it can say of its steps and its workspace, before it is prepared.
+  virtual void outline(PlanOutline& /*outline*/) const {}
 
   /// Whether that output may be the very memory of that input, if the two have one size.
   virtual bool can_overwrite(int /*input*/, int /*output*/) const { return false; }

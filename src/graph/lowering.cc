@@ -132,6 +132,7 @@ void Lowering::define(Symbol symbol, Item item) {
   }
   is_in_root_[symbol] =
       std::ranges::all_of(members(item), [this](Value value) { return &value.program() == root_; });
+  if (observer_) observer_(symbol, item);
   items_[symbol] = std::move(item);
   depths_[symbol] = depth_;
 }

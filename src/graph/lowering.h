@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -25,6 +26,10 @@ class Lowering {
   void bind(const Graph& graph, std::span<const Item> inputs);
   void lower_node(const Node& node);
 
+  /// Shows it each symbol's item from now on, in subgraphs once for every trip.
+  using Observer = std::function<void(Symbol, const Item&)>;
+  void set_observer(Observer observer) { observer_ = std::move(observer); }
+
   Program& program() const { return *program_; }
   bool keeps_branches() const { return keeps_branches_; }
   const Item& item(Symbol symbol) const;
@@ -38,6 +43,7 @@ class Lowering {
   Program* program_;
   int depth_ = 0;
   bool keeps_branches_;
+  Observer observer_;
 
   // By symbol.
   std::vector<Item> items_;

@@ -196,7 +196,8 @@ Place Builder::strided_result(Id id) {
 
 void Builder::add(std::unique_ptr<Kernel> kernel, std::vector<Place> inputs,
                   std::vector<Place> outputs) {
-  steps_.steps.push_back({std::move(kernel), std::move(inputs), std::move(outputs), origin_});
+  steps_.steps.push_back(
+      {std::move(kernel), std::move(inputs), std::move(outputs), origin_, root_});
 }
 
 void Builder::copy(const Place& from, const Place& to) {
@@ -207,7 +208,7 @@ void Builder::copy(const Place& from, const Place& to) {
 Steps Builder::finish() {
   for (size_t i = 0; i < outputs_.size(); ++i) {
     const Id id = program_.outputs()[i];
-    set_origin(program_[id].origin);
+    begin_group(id, id);
     copy(any(id), outputs_[i]);
   }
   return std::move(steps_);

@@ -69,7 +69,11 @@ class Builder {
   void add(std::unique_ptr<Kernel> kernel, std::vector<Place> inputs, std::vector<Place> outputs);
   /// Adds nothing if the two are the same place.
   void copy(const Place& from, const Place& to);
-  void set_origin(const std::string* origin) { origin_ = origin; }
+  /// Marks the steps that are added from now on.
+  void begin_group(Id head, Id root) {
+    origin_ = program_[head].origin;
+    root_ = root;
+  }
 
   /// Copies out the outputs that were not computed in place.
   Steps finish();
@@ -94,6 +98,7 @@ class Builder {
   std::unordered_map<Id, std::vector<Place>> results_;
   std::vector<WeightRequest> requests_;
   const std::string* origin_ = nullptr;
+  Id root_ = 0;
   bool is_training_ = false;
 };
 

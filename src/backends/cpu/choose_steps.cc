@@ -76,11 +76,11 @@ void add_group(Builder& builder, const Group& group) {
 
 void choose_steps(Builder& builder) {
   for (const Group& group : find_groups(builder.program(), builder.options().weights != nullptr)) {
-    const std::string* origin = builder.program()[group.head()].origin;
-    builder.set_origin(origin);
+    builder.begin_group(group.head(), group.root());
     try {
       add_group(builder, group);
     } catch (const Error& error) {
+      const std::string* origin = builder.program()[group.head()].origin;
       throw origin != nullptr ? error.within(*origin) : error;
     }
   }

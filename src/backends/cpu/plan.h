@@ -18,6 +18,7 @@ class CpuPlan final : public Plan {
   int64_t weight_bytes() const override;
   int64_t multiply_adds() const;
   bool can_overwrite(int input, int output) const override;
+  void outline(PlanOutline& outline) const override;
 
   void prepare() override;
   void run(std::span<const void* const> inputs, std::span<void* const> outputs,

@@ -49,9 +49,13 @@ class Scheduler {
 
     schedule_.own_memory =
         round_up((1 + inputs_ + outputs) * int64_t{sizeof(void*)}, 2 * cache_line_bytes);
-    memory_ = plan_memory(blocks, cache_line_bytes);
-    shared_memory_ = schedule_.own_memory + threads * schedule_.own_bytes;
-    schedule_.workspace_bytes = shared_memory_ + memory_.bytes;
+    MemoryPlan memory = plan_memory(blocks, cache_line_bytes);
+    const int64_t shared_memory = schedule_.own_memory + threads * schedule_.own_bytes;
+    schedule_.workspace_bytes = shared_memory + memory.bytes;
+    schedule_.offsets = std::move(memory.offsets);
+    for (size_t i = 0; i < blocks.size(); ++i) {
+      schedule_.offsets[i] = blocks[i].bytes > 0 ? shared_memory + schedule_.offsets[i] : -1;
+    }
     for (size_t i = 0; const Chain& chain : chains_) {
       Phase& phase = schedule_.phases.emplace_back(Phase{chain.steps});
       for (int thread = 0; thread < chain.threads; ++thread) {
@@ -156,7 +160,7 @@ class Scheduler {
       case Buffer::Kind::input: return {nullptr, 1 + buffer.index, offset};
       case Buffer::Kind::output: return {nullptr, 1 + inputs_ + buffer.index, offset};
       case Buffer::Kind::weight: return {buffer.weight.get(), 0, offset};
-      default: return {nullptr, 0, shared_memory_ + memory_.offsets[place.buffer] + offset};
+      default: return {nullptr, 0, std::max<int64_t>(schedule_.offsets[place.buffer], 0) + offset};
     }
   }
 
@@ -164,8 +168,6 @@ class Scheduler {
   int inputs_;
   BufferUses uses_;
   std::vector<Chain> chains_;
-  int64_t shared_memory_ = 0;
-  MemoryPlan memory_;
   Schedule schedule_;
 };
 

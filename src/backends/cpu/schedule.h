@@ -26,6 +26,8 @@ struct Phase {
 struct Schedule {
   std::vector<Phase> phases;
   std::vector<Address> addresses;
+  /// Of each buffer in the workspace; negative for one that lies elsewhere, or is a window.
+  std::vector<int64_t> offsets;
   /// Where the first thread's own memory starts in the workspace, and how much each one has.
   int64_t own_memory = 0;
   int64_t own_bytes = 0;

@@ -40,6 +40,7 @@ struct Step {
   std::vector<Place> inputs;
   std::vector<Place> outputs;
   const std::string* origin;
+  Id root;  ///< Of the group that it helps to compute.
 };
 
 /// A program as kernels and buffers, before those have threads and addresses.
