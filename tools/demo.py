@@ -13,6 +13,7 @@ from pathlib import Path
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
 
+import foveal
 from tools import photos, resnet
 from tools.files import atomic
 
@@ -34,7 +35,10 @@ def download(repository: str, name: str) -> Path:
 
 
 def prepare(folder: Path) -> tuple[Path, Path]:
-    """The ONNX file and the file of class names, made unless they are in the folder already."""
+    """The ONNX file and the file of class names, made unless they are in the folder already.
+
+    The manual's examples also use the photo that this leaves there.
+    """
     model, labels = folder / "resnet18.onnx", folder / "labels.txt"
     if not model.exists():
         tensors = load_file(download(WEIGHTS_REPOSITORY, "model.safetensors"))
@@ -44,6 +48,8 @@ def prepare(folder: Path) -> tuple[Path, Path]:
         names = json.loads(download(LABELS_REPOSITORY, "config.json").read_bytes())["id2label"]
         with atomic(labels) as path:
             path.write_text("".join(f"{names[str(i)]}\n" for i in range(len(names))), "utf-8")
+    if not (photo := folder / "cat.jpg").exists():
+        foveal.write_image(photo, foveal.read_image(photos.photo_path(photos.CAT)), quality=95)
     return model, labels
 
 

@@ -5,22 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
-from tools import demo
-
 ROOT = Path(__file__).parents[2]
 CATS = ("tabby", "tiger cat", "Egyptian cat")
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo")
-    try:
-        demo.prepare(folder)
-    except demo.DownloadError as error:
-        pytest.skip(str(error))
-    return folder
 
 
 def run_offline(folder, tmp_path):
@@ -29,10 +15,10 @@ def run_offline(folder, tmp_path):
     return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
 
 
-def test_a_second_run_sees_a_cat_without_the_hub(folder, tmp_path):
-    result = run_offline(folder, tmp_path)
+def test_a_second_run_sees_a_cat_without_the_hub(demo_folder, tmp_path):
+    result = run_offline(demo_folder, tmp_path)
     assert result.returncode == 0, result.stderr
-    labels = (folder / "labels.txt").read_text().splitlines()
+    labels = (demo_folder / "labels.txt").read_text().splitlines()
     printed = [label for line in result.stdout.splitlines() for label in labels if label in line]
     assert printed[0].startswith(CATS)
 
