@@ -25,6 +25,10 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
   $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>
   # Clang blames the caller of std::stable_sort for what libstdc++ 12 uses inside it.
   $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  # All code has fused multiply-adds here, and formulas that must round as on x86 would get them.
+  add_compile_options(-ffp-contract=off)
+endif()
 
 add_subdirectory(src)
 add_subdirectory(plugins)

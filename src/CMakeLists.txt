@@ -48,23 +48,28 @@ set_target_properties(foveal PROPERTIES
   LINK_DEPENDS ${exports})
 include(../cmake/static_library.cmake)
 
-# Each kernel is built for the baseline (SSSE3 on x86), AVX2 and AVX-512, and for nothing else.
+# Each kernel is built for SSSE3, AVX2 and AVX-512 on x86, for NEON on Arm, and for nothing else.
 file(GLOB kernel_sources CONFIGURE_DEPENDS backends/cpu/kernels/*.cc)
 set(kernel_options -fno-math-errno -fno-tree-slp-vectorize)
-set(unused_targets "HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND kernel_options -mssse3)
-  set(unused_targets "~(HWY_SSSE3|HWY_AVX2|HWY_AVX3)")
+  set(kernel_targets "HWY_DISABLED_TARGETS=(~(HWY_SSSE3|HWY_AVX2|HWY_AVX3))")
   if(FOVEAL_BASELINE_ONLY)
-    set(unused_targets "~HWY_SSSE3")
+    set(kernel_targets "HWY_DISABLED_TARGETS=(~HWY_SSSE3)")
     set_source_files_properties(backends/cpu/target.cc PROPERTIES
       COMPILE_DEFINITIONS FOVEAL_BASELINE_ONLY)
   endif()
+else()
+  set(kernel_targets HWY_COMPILE_ONLY_STATIC
+    "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 endif()
 set_source_files_properties(${kernel_sources} PROPERTIES
-  COMPILE_OPTIONS "${kernel_options}" COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(${unused_targets})")
+  COMPILE_OPTIONS "${kernel_options}" COMPILE_DEFINITIONS "${kernel_targets}")
 set_property(SOURCE backends/cpu/kernels/byte_rows.cc APPEND PROPERTY COMPILE_OPTIONS -fopenmp-simd)
 set_property(SOURCE backends/cpu/kernels/machine.cc APPEND PROPERTY
   COMPILE_OPTIONS -ffp-contract=off)
+# On Arm, GCC would move loads up until the tile's sums spill.
+set_property(SOURCE backends/cpu/kernels/transposed_product.cc APPEND PROPERTY
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
 set_property(SOURCE backends/cpu/kernels/integers.cc APPEND PROPERTY
   COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>" -fopenmp-simd)

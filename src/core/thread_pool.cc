@@ -25,6 +25,15 @@ constexpr std::chrono::microseconds spin_time{150};
 /// A worker that has not started its share after this is asleep or has no core.
 constexpr std::chrono::microseconds patience{3};
 
+void pause_spinning() {
+#if defined(__aarch64__)
+  // Most cores take no time over `yield`, and so would hammer the line that they wait for.
+  asm volatile("isb");
+#else
+  hwy::Pause();
+#endif
+}
+
 template <class Condition>
 bool spin_until(std::chrono::microseconds most, const Condition& condition) {
   constexpr int spins_per_clock_read = 32;
@@ -32,7 +41,7 @@ bool spin_until(std::chrono::microseconds most, const Condition& condition) {
   for (int round = 0;; ++round) {
     for (int spin = 0; spin < spins_per_clock_read; ++spin) {
       if (condition()) return true;
-      hwy::Pause();
+      pause_spinning();
     }
     const auto now = std::chrono::steady_clock::now();
     if (round == 0) deadline = now + most;

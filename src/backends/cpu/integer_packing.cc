@@ -1,6 +1,7 @@
 #include "backends/cpu/integer_packing.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <numeric>
 
@@ -53,6 +54,16 @@ void write_units(std::span<const int16_t> weights, int64_t unit_bytes, void* uni
   }
 }
 
+/// See `IntegerFormat::splits_words`.
+void split_words(std::span<float> words) {
+  for (size_t at = 0; at < words.size(); at += 4) {
+    std::array<int16_t, 8> x{};
+    std::memcpy(x.data(), &words[at], sizeof x);
+    x = {x[0], x[2], x[4], x[6], x[1], x[3], x[5], x[7]};
+    std::memcpy(&words[at], x.data(), sizeof x);
+  }
+}
+
 /// Column by column in the scratch memory, and then transposed.
 template <class FilterAt>
 void pack_matrix(const IntegerFormat& format, int64_t runs, const FilterAt& filter_at,
@@ -76,6 +87,7 @@ void pack_matrix(const IntegerFormat& format, int64_t runs, const FilterAt& filt
              {0, 1, format.words}, reinterpret_cast<std::byte*>(packed + format.panel(panel)),
              {0, width, 1});
   }
+  if (format.splits_words()) split_words({packed + format.panel(0), packed + format.size()});
 }
 
 /// Winograd's transform of three runs of `count` weights into four, doubled.

@@ -66,7 +66,10 @@ class CodeReader {
       : matrix_(matrix),
         next_(reinterpret_cast<const int32_t*>(matrix.words) +
               panel * ceil_div(depth, per_word) * 2 * lanes),
-        parameter_((panel * ceil_div(depth, matrix.block) - 1) * 2 * lanes) {}
+        parameter_((panel * ceil_div(depth, matrix.block) - 1) * 2 * lanes) {
+    set_to_zero(words_);
+    set_to_zero(zeros_);
+  }
 
   HWY_INLINE void next_block() {
     parameter_ += 2 * lanes;
@@ -113,8 +116,8 @@ class CodeReader {
   const CodedMatrix& matrix_;
   const int32_t* next_;
   int64_t parameter_;
-  IntVec words_[2] = {};
-  Vec zeros_[2] = {};
+  IntVec words_[2];
+  Vec zeros_[2];
 };
 
 /// Adds the products of `count` words of a block, and of the rows from element `k` on.
@@ -238,7 +241,8 @@ void multiply_pruned_row(const Product& product, const PrunedMatrix& matrix) {
   const float* row = row_of(product.left, 0);
   const int64_t end = std::min(product.panels.end * 2 * lanes, product.format.columns);
   for (int64_t first = product.panels.begin * 2 * lanes; first < end; first += strip_columns) {
-    hn::Vec<Eight> sums[strip_vectors] = {};
+    hn::Vec<Eight> sums[strip_vectors];
+    set_to_zero(sums);
     read_strip(matrix, first / strip_columns, product.format.depth,
                [&](int64_t k, int j, auto weights)
                    HWY_ATTR { sums[j] = hn::MulAdd(hn::Set(eight, row[k]), weights, sums[j]); });

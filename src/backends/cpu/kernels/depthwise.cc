@@ -55,8 +55,14 @@ class Sweep {
                       ? grids.input.row(top + i) + channel
                       : zeros;
       }
-      sweep(job, grids, rows, {-top - (height - 1) * down, grids.input.height - top}, channel,
-            grids.output.row(y) + channel);
+      const Range taps_inside{-top - (height - 1) * down, grids.input.height - top};
+      float* output = grids.output.row(y) + channel;
+      // With no masks, a part costs a branch for each load.
+      if (is_arm && channel + lanes <= job.input.channels) {
+        sweep<true>(job, grids, rows, taps_inside, channel, output);
+      } else {
+        sweep<false>(job, grids, rows, taps_inside, channel, output);
+      }
     }
   }
 
@@ -64,10 +70,11 @@ class Sweep {
   static constexpr int open = (size + across - 1) / across;
   static constexpr bool holds_weights = size == 3 && registers == 32 && !is_grouped;
 
+  template <bool is_whole>
   static HWY_INLINE void sweep(const WindowJob& job, const Grids& grids,
                                const float* const (&rows)[input_rows], Range taps_inside,
                                int64_t channel, float* output) {
-    const Part part(job.input.channels - channel);
+    const Part part(is_whole ? lanes : job.input.channels - channel);
     const int64_t members = is_grouped ? job.group_channels : 1;
     const float* weights = job.weights + channel * size * size * members;
     const Vec bias = job.epilogue.bias != nullptr ? part.load(job.epilogue.bias + channel) : zero();

@@ -182,14 +182,14 @@ void weigh_rows(RowList rows, const float* weights, std::byte* result, int64_t c
 
 template <class From>
 RowsWeigher weigher_from(DType to) {
-  if constexpr (lanes >= 8) {
+  if constexpr (has_float16_casts(lanes)) {
     if (to == DType::f16) return weigh_rows<From, hwy::float16_t>;
   }
   return to == DType::u8 ? weigh_rows<From, uint8_t> : weigh_rows<From, float>;
 }
 
 RowsWeigher rows_weigher(DType from, DType to) {
-  if constexpr (lanes >= 8) {
+  if constexpr (has_float16_casts(lanes)) {
     if (from == DType::f16) return weigher_from<hwy::float16_t>(to);
   }
   return from == DType::u8 ? weigher_from<uint8_t>(to) : weigher_from<float>(to);

@@ -174,9 +174,9 @@ void to_units_of(const uint8_t* bytes, int64_t count, uint8_t flip, Unit* units)
   for (; at < count; ++at) units[at] = bytes[at] ^ flip;
 }
 
-void to_units(const uint8_t* bytes, int64_t count, bool is_signed, int64_t unit_bytes,
+void to_units(const uint8_t* bytes, int64_t count, bool flips, int64_t unit_bytes,
               std::byte* units) {
-  const uint8_t flip = is_signed ? 128 : 0;
+  const uint8_t flip = flips ? 128 : 0;
   unit_bytes == 1 ? to_units_of(bytes, count, flip, reinterpret_cast<uint8_t*>(units))
                   : to_units_of(bytes, count, flip, reinterpret_cast<int16_t*>(units));
 }
@@ -198,9 +198,9 @@ void add_bytes(const ByteSum& sum, Pixels<const uint8_t> a, Pixels<const uint8_t
   FOVEAL_DISPATCH(add_bytes)(sum, a, b, pixels, channels, output);
 }
 
-void to_units(const uint8_t* bytes, int64_t count, bool is_signed, int64_t unit_bytes,
+void to_units(const uint8_t* bytes, int64_t count, bool flips, int64_t unit_bytes,
               std::byte* units) {
-  FOVEAL_DISPATCH(to_units)(bytes, count, is_signed, unit_bytes, units);
+  FOVEAL_DISPATCH(to_units)(bytes, count, flips, unit_bytes, units);
 }
 
 }  // namespace foveal::cpu

@@ -62,8 +62,8 @@ void finish_sums(const IntegerEpilogue& epilogue, Pixels<const int32_t> sums, in
 void add_bytes(const ByteSum& sum, Pixels<const uint8_t> a, Pixels<const uint8_t> b, int64_t pixels,
                int64_t channels, Pixels<uint8_t> output);
 
-/// Makes bytes unsigned by adding 128 to them if `is_signed`, and widens them to `unit_bytes`.
-void to_units(const uint8_t* bytes, int64_t count, bool is_signed, int64_t unit_bytes,
+/// Takes bytes between signed and unsigned if it `flips`, and widens them to `unit_bytes`.
+void to_units(const uint8_t* bytes, int64_t count, bool flips, int64_t unit_bytes,
               std::byte* units);
 
 }  // namespace foveal::cpu

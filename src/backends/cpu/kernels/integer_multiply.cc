@@ -7,15 +7,23 @@
 #include <hwy/foreach_target.h>
 
 #include "backends/cpu/kernels/integers-inl.h"
+#include "backends/cpu/kernels/interleaved-inl.h"
+#include "backends/cpu/kernels/lane_tiles-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr int widest = lanes == 16 ? 4 : 2;
+constexpr int widest = panel_vectors_for(lanes);
 /// Rows that are finished together. The heights of all tiles divide it.
 constexpr int64_t batch_rows = 48;
 constexpr int64_t most_rows = 5 * batch_rows;
+
+/// NEON also keeps a vector of each row in a register.
+constexpr int tile_rows(int width) {
+  if (is_arm) return width > 2 ? 4 : 8;
+  return width == widest ? 6 : 8;
+}
 
 /// Rows that go through all panels together. They are listed, unless they are evenly spaced.
 struct RowBlock {
@@ -46,7 +54,9 @@ class ByteWriter {
   HWY_INLINE explicit ByteWriter(const IntegerPanel& panel)
       : rescaler_(panel.levels),
         last_(panel.columns - (width - 1) * lanes),
-        all_(hn::FirstN(octets, panel.columns)) {
+        all_(hn::FirstN(octets, panel.columns)),
+        columns_(panel.columns) {
+    set_to_zero(scales_);
     if (!panel.writes_bytes) return;
     FOVEAL_UNROLL
     for (int j = 0; j < width; ++j)
@@ -56,7 +66,9 @@ class ByteWriter {
 
   HWY_INLINE void write(const IntVec (&sums)[width], std::byte* output) const {
     auto* target = reinterpret_cast<uint8_t*>(output);
-    if constexpr (width == 4) {
+    if constexpr (width == 4 && is_arm) {
+      store_within(rescaler_(sums, scales_), target, columns_);
+    } else if constexpr (width == 4) {
       hn::BlendedStore(rescaler_(sums, scales_), all_, octets, target);
     } else {
       FOVEAL_UNROLL
@@ -71,7 +83,8 @@ class ByteWriter {
   std::conditional_t<width == 4, PackingRescaler, Rescaler> rescaler_;
   Part last_;
   hn::Mask<decltype(octets)> all_;
-  Vec scales_[width] = {};
+  int64_t columns_;
+  Vec scales_[width];
 };
 
 template <int unit_bytes, int height, int width>
@@ -100,6 +113,9 @@ HWY_NOINLINE void integer_tiles(IntegerPanel& panel, const RowBlock& block, Rang
     do {
       int64_t k = *offset * unit_bytes + range.begin * spacing;
       const int64_t end = k + panel.run_bytes;
+#if HWY_ARCH_ARM
+      add_run_by_lanes<unit_bytes>(rows, k, end, weights, sums, prefetch, prefetch_step);
+#else
       do {
         if constexpr (width == widest) prefetch_to_l2(prefetch += prefetch_step);
         IntVec right[width];
@@ -114,6 +130,7 @@ HWY_NOINLINE void integer_tiles(IntegerPanel& panel, const RowBlock& block, Rang
         weights += width * lanes;
         k += 4;
       } while (k != end);
+#endif
     } while (++offset != std::to_address(panel.run_offsets.end()));
     FOVEAL_UNROLL
     for (int i = 0; i < height * width; ++i) settle(sums[i / width][i % width]);
@@ -143,7 +160,7 @@ void tiles_of_width(IntegerPanel& panel, const RowBlock& block, Range range) {
     if (panel.columns <= (width - 1) * lanes)
       return tiles_of_width<unit_bytes, width - 1>(panel, block, range);
   }
-  integer_tiles<unit_bytes, width == widest ? 6 : 8, width>(panel, block, range);
+  integer_tiles<unit_bytes, tile_rows(width), width>(panel, block, range);
 }
 
 void multiply_panel(const IntegerProduct& product, int64_t index, const RowBlock& block) {
@@ -168,7 +185,8 @@ void multiply_panel(const IntegerProduct& product, int64_t index, const RowBlock
   }
 
   auto run_tiles = tiles_of_width<2>;
-  if constexpr (lanes >= 8) run_tiles = format.unit_bytes == 1 ? tiles_of_width<1> : run_tiles;
+  if constexpr (may_multiply_bytes)
+    run_tiles = format.unit_bytes == 1 ? tiles_of_width<1> : run_tiles;
   const Pixels<std::byte> output{product.output.row(block.first) + column * size_of(epilogue.dtype),
                                  product.output.stride};
   panel.writes_bytes = epilogue.is_plain_rescaling();
@@ -235,8 +253,10 @@ void multiply_integers(const IntegerProduct& product) {
 double multiply_cycles(const IntegerFormat& format, int64_t rows) {
   const auto vectors =
       static_cast<double>(format.padded_columns()) / static_cast<double>(format.lanes);
+  // Halves take NEON two multiplications, and only one of its pipes does those.
+  const double per_word = format.splits_words() ? 2 : 0.5;
   return static_cast<double>(std::max<int64_t>(rows, 2)) * vectors *
-             (static_cast<double>(format.words) * 0.5 + 2) +
+             (static_cast<double>(format.words) * per_word + 2) +
          100;
 }
 

@@ -84,7 +84,8 @@ HWY_INLINE void convolve_channels(const IntegerDepthwise& job, const Strip& stri
   const int64_t taps = fixed_taps > 0 ? fixed_taps : format.columns;
   const int32_t* weights =
       job.weights + ((format.channels + lanes - 1) & -lanes) + channel * groups * taps;
-  IntVec start = hn::LoadU(ints, job.weights + channel) * hn::Set(ints, -job.zero);
+  IntVec start =
+      hn::LoadU(ints, job.weights + channel) * hn::Set(ints, -zero_as_unit(job.zero, unit_bytes));
   if (job.epilogue.bias != nullptr) start += load_ints(job.epilogue.bias + channel, part);
   IntVec held[std::max(fixed_groups * fixed_taps, 1)];
   FOVEAL_UNROLL
@@ -101,26 +102,25 @@ HWY_INLINE void convolve_channels(const IntegerDepthwise& job, const Strip& stri
   std::byte* output = strip.output.data + channel * (writes_bytes ? 1 : 4);
   _Pragma("GCC unroll 2") for (int64_t left = strip.pixels; left > 0;
                                --left, words += pixel_step, output += output_step) {
-    IntVec sum = start;
+    DotSum<unit_bytes> sum(start);
     if constexpr (fixed_taps > 0) {
       FOVEAL_UNROLL
       for (int i = 0; i < fixed_groups * fixed_taps; ++i) {
         const int32_t* at = words + i / fixed_taps * group_words + i % fixed_taps * tap_step;
-        accumulate_dots<unit_bytes>(sum, hn::LoadU(ints, at), held[i]);
+        sum.add(hn::LoadU(ints, at), held[i]);
       }
     } else {
       for (int64_t group = 0; group < groups; ++group) {
         for (int64_t tap = 0; tap < taps; ++tap) {
-          accumulate_dots<unit_bytes>(sum,
-                                      hn::LoadU(ints, words + group * group_words + tap * tap_step),
-                                      hn::LoadU(ints, weights + (group * taps + tap) * lanes));
+          sum.add(hn::LoadU(ints, words + group * group_words + tap * tap_step),
+                  hn::LoadU(ints, weights + (group * taps + tap) * lanes));
         }
       }
     }
     if constexpr (writes_bytes) {
-      part.store_bytes(rescaler(sum, scales), reinterpret_cast<uint8_t*>(output));
+      part.store_bytes(rescaler(sum.total(), scales), reinterpret_cast<uint8_t*>(output));
     } else {
-      part.store(as_floats(sum), reinterpret_cast<float*>(output));
+      part.store(as_floats(sum.total()), reinterpret_cast<float*>(output));
     }
   }
 }
@@ -145,8 +145,9 @@ HWY_INLINE void weave_strip(const IntegerDepthwise& job, int64_t y, Range column
   const int64_t channels = job.format.channels;
   const int64_t first = std::clamp<int64_t>(0, columns.begin, columns.end);
   const int64_t end = std::clamp(window.input.width, first, columns.end);
+  constexpr int to_unit = has_signed_inputs(unit_bytes) ? 128 : 0;
   const IntVec blank =
-      hn::Set(ints, job.zero) * hn::Set(ints, unit_bytes == 1 ? 0x01010101 : 0x10001);
+      hn::Set(ints, job.zero ^ to_unit) * hn::Set(ints, unit_bytes == 1 ? 0x01010101 : 0x10001);
   for (int64_t tap = 0; tap < down.size; tap += together, words += group_words) {
     const uint8_t* rows[together];
     for (int i = 0; i < together; ++i) {
@@ -156,7 +157,7 @@ HWY_INLINE void weave_strip(const IntegerDepthwise& job, int64_t y, Range column
       rows[i] = is_inside ? window.input.pixel(row, first) : padding;
     }
     fill_words(words, (first - columns.begin) * channels, blank);
-    weave<unit_bytes>(rows, (end - first) * channels, window.is_signed ? 128 : 0,
+    weave<unit_bytes>(rows, (end - first) * channels, (window.is_signed ? 128 : 0) ^ to_unit,
                       words + (first - columns.begin) * channels);
     fill_words(words + (end - columns.begin) * channels, (columns.end - end) * channels, blank);
   }
@@ -201,7 +202,7 @@ void convolve_units(const IntegerDepthwise& job, int32_t* scratch) {
 
 void convolve_bytes(const IntegerDepthwise& job, std::byte* scratch) {
   auto* words = reinterpret_cast<int32_t*>(scratch);
-  if constexpr (lanes >= 8) {
+  if constexpr (may_multiply_bytes) {
     if (job.format.unit_bytes == 1) return convolve_units<1>(job, words);
   }
   convolve_units<2>(job, words);

@@ -21,6 +21,38 @@ HWY_INLINE IntVec load_ints(const int32_t* source, const AnyPart& part) {
   return as_ints(part.load(reinterpret_cast<const float*>(source)));
 }
 
+/// A sum of what `accumulate_dots` adds.
+template <int unit_bytes>
+class DotSum {
+ public:
+  HWY_INLINE explicit DotSum(IntVec start) : sum_(start) {}
+  HWY_INLINE void add(IntVec a, IntVec b) { accumulate_dots<unit_bytes>(sum_, a, b); }
+  HWY_INLINE IntVec total() const { return sum_; }
+
+ private:
+  IntVec sum_;
+};
+
+#if HWY_ARCH_ARM
+/// NEON's products of halves widen, so the two of a word are added up only at the end.
+template <>
+class DotSum<2> {
+ public:
+  HWY_INLINE explicit DotSum(IntVec start) : start_(start) {}
+  HWY_INLINE void add(IntVec a, IntVec b) {
+    const int16x8_t x = vreinterpretq_s16_s32(a.raw);
+    const int16x8_t y = vreinterpretq_s16_s32(b.raw);
+    low_ = vmlal_s16(low_, vget_low_s16(x), vget_low_s16(y));
+    high_ = vmlal_high_s16(high_, x, y);
+  }
+  HWY_INLINE IntVec total() const { return start_ + IntVec{vpaddq_s32(low_, high_)}; }
+
+ private:
+  IntVec start_;
+  int32x4_t low_{}, high_{};
+};
+#endif
+
 /// The vector form of `ops::rescale`.
 class Rescaler {
  public:

@@ -188,7 +188,7 @@ void run_on_words(const Code* codes, const Stream* streams, int64_t count) {
                   bits(hn::IfThenElse(a.real(i) < b().real(i), real(x[i]), c().real(i))));
       FOVEAL_CASE(replace_if_less,
                   bits(hn::IfThenElse(a.real(i) < b().real(i), c().real(i), real(x[i]))));
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+#if HWY_ARCH_ARM || HWY_TARGET <= HWY_AVX2
       FOVEAL_CASE(load_f16, bits(load_as_floats(a.vector<hwy::float16_t>(i))));
       FOVEAL_CASE(round_to_f16, bits(hn::PromoteTo(floats, hn::DemoteTo(halves, real(x[i])))));
       case Opcode::store_f16:

@@ -3,13 +3,15 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "backends/cpu/target.h"
+
 /// A small machine that runs a chain of pointwise functions on a *chunk* of elements at a time. The
 /// running value `x` stays in registers, and the other operands `a`, `b` and `c` come from memory.
 /// Its lanes are either unsigned bytes, or words of 32 bits that hold floats or signed integers.
 namespace foveal::cpu {
 
 /// Half of the registers, for vectors of that many words.
-constexpr int64_t chunk_vectors_for(int64_t lanes) { return lanes == 16 ? 16 : 8; }
+constexpr int64_t chunk_vectors_for(int64_t lanes) { return is_arm || lanes == 16 ? 16 : 8; }
 
 enum class Opcode : uint8_t {
   end,

@@ -48,7 +48,8 @@ HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr int most_tile_rows = registers == 32 ? 10 : 6;
+/// NEON also keeps a vector of each row in a register.
+constexpr int most_tile_rows = is_arm ? 8 : registers == 32 ? 10 : 6;
 constexpr int most_widest_rows = 8;  // Of a tile three vectors wide.
 
 using TileKernel = void (*)(const Panel&, const Tiles&);
@@ -168,7 +169,9 @@ HWY_INLINE void row_panel(const Product& product, const float* row, const float*
   constexpr int chains = 4;
   const MatrixFormat& format = product.format;
   const float* const rows[] = {row};
-  Sums<1, width> sums[chains] = {};
+  Sums<1, width> sums[chains];
+  FOVEAL_UNROLL
+  for (int i = 0; i < chains; ++i) set_to_zero(sums[i][0]);
   int64_t k = 0;
   for (; k + chains <= format.depth; k += chains) {
     FOVEAL_UNROLL

@@ -262,8 +262,7 @@ ScalarLoop cast_loop(DType from, DType to) {
   if (from == DType::u8 && to == DType::f32) return widen_bytes<uint8_t>;
   if (from == DType::i8 && to == DType::f32) return widen_bytes<int8_t>;
   if (from == DType::bf16 && to == DType::f32) return cast<hwy::bfloat16_t, float>;
-  // Without the hardware, Highway's float16 has no infinity and does not round to nearest.
-  if constexpr (lanes >= 8) {
+  if constexpr (has_float16_casts(lanes)) {
     if (from == DType::f16 && to == DType::f32) return cast<hwy::float16_t, float>;
     if (from == DType::f32 && to == DType::f16) return cast<float, hwy::float16_t>;
   }

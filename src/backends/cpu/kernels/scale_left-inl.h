@@ -21,7 +21,8 @@ constexpr int scaled_together = 4;
 /// Copies rows to `targets`, in the scale of the weights' rows. Gives their sums of squares.
 HWY_INLINE Vec copy_scaled(const Rows& left, const float* const (&rows)[scaled_together],
                            const float* scales, float* const (&targets)[scaled_together]) {
-  Vec squares[scaled_together] = {};
+  Vec squares[scaled_together];
+  set_to_zero(squares);
   int64_t done = 0;
   for (const int64_t offset : left.run_offsets) {
     for_each_vector(left.run_length, [&](int64_t at, auto part) HWY_ATTR {
@@ -47,8 +48,10 @@ HWY_INLINE Vec scale_and_pair(float* const (&rows)[scaled_together], int64_t dep
     return ones;
   }();
   const int64_t paired = depth / 3 * 3;
-  Vec terms[scaled_together] = {};
-  Vec before[scaled_together] = {};
+  Vec terms[scaled_together];
+  set_to_zero(terms);
+  Vec before[scaled_together];
+  set_to_zero(before);
   for (int64_t k = 0, phase = 0; k < depth;
        k += lanes, phase += phase + lanes % 3 < 3 ? lanes % 3 : lanes % 3 - 3) {
     const auto ends_pair = hn::And(load(&pair_ends[phase]) > zero(),

@@ -1,4 +1,4 @@
-// The few vector operations that Highway 1.0 lacks. This is the only instruction-specific code.
+// The few vector operations that Highway 1.0 lacks, on x86 and on 64-bit Arm.
 
 #if defined(FOVEAL_SIMD_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef FOVEAL_SIMD_INL_H
@@ -29,6 +29,14 @@
 
 /// Arrays of vectors stay in registers only if every loop over them is unrolled.
 #define FOVEAL_UNROLL _Pragma("GCC unroll 32")
+
+/// Lets the assembler take Arm's dot product. The compiler is not told of it, so it uses nothing
+/// else that came with it.
+#if defined(__ARM_FEATURE_DOTPROD)
+#define FOVEAL_SDOT "sdot "
+#else
+#define FOVEAL_SDOT ".arch armv8.2-a+dotprod\n sdot "
+#endif
 
 namespace foveal::cpu {
 
@@ -61,7 +69,22 @@ HWY_INLINE Vec splat(float value) { return hn::Set(floats, value); }
 HWY_INLINE Vec zero() { return hn::Zero(floats); }
 HWY_INLINE Vec load(const float* source) { return hn::LoadU(floats, source); }
 HWY_INLINE void store(Vec v, float* target) { hn::StoreU(v, floats, target); }
-HWY_INLINE float sum_of(Vec v) { return hn::GetLane(hn::SumOfLanes(floats, v)); }
+
+HWY_INLINE float sum_of(Vec v) {
+#if HWY_ARCH_ARM
+  // Halves first, so that it rounds as on x86.
+  return vaddv_f32(vadd_f32(vget_low_f32(v.raw), vget_high_f32(v.raw)));
+#else
+  return hn::GetLane(hn::SumOfLanes(floats, v));
+#endif
+}
+
+/// Empty braces do not do this on NEON, whose vectors have a constructor.
+template <class Vector, size_t count>
+HWY_INLINE void set_to_zero(Vector (&vectors)[count]) {
+  FOVEAL_UNROLL
+  for (size_t i = 0; i < count; ++i) vectors[i] = hn::Zero(hn::DFromV<Vector>());
+}
 
 /// The first `count` bytes of a vector of them, or all. Memory past them is never touched.
 template <class Tag>
@@ -98,6 +121,13 @@ class Part {
   HWY_INLINE Vec load(const float* source) const {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
     return hn::MaskedLoad(mask_, floats, source);
+#elif HWY_ARCH_ARM
+    if (HWY_LIKELY(count_ >= lanes)) return hn::LoadU(floats, source);
+    float32x4_t some = vdupq_n_f32(0);
+    if (count_ > 0) some = vld1q_lane_f32(source, some, 0);
+    if (count_ > 1) some = vld1q_lane_f32(source + 1, some, 1);
+    if (count_ > 2) some = vld1q_lane_f32(source + 2, some, 2);
+    return Vec{some};
 #else
     if (count_ >= lanes) return hn::LoadU(floats, source);
     float padded[lanes] = {};
@@ -142,6 +172,13 @@ class Part {
   HWY_INLINE Vec keep(Vec v, Vec others) const { return hn::IfThenElse(mask_, v, others); }
 
  private:
+#if HWY_ARCH_ARM
+  static HWY_INLINE void store_some(Vec v, float* target, int64_t count) {
+    if (count > 0) vst1q_lane_f32(target, v.raw, 0);
+    if (count > 1) vst1q_lane_f32(target + 1, v.raw, 1);
+    if (count > 2) vst1q_lane_f32(target + 2, v.raw, 2);
+  }
+#else
   static HWY_NOINLINE void store_some(Vec v, float* target, int64_t count) {
     float all[lanes];
     hn::StoreU(v, floats, all);
@@ -149,6 +186,7 @@ class Part {
       if (i < count) target[i] = all[i];
     }
   }
+#endif
 
   hn::Mask<Floats> mask_;
   int64_t count_;
@@ -175,13 +213,15 @@ HWY_INLINE void for_each_vector(int64_t count, const Body& body) {
   if (offset < count) body(offset, Part(count - offset));
 }
 
-/// These pass a NaN in `x` on. On x86, Min and Max give their second operand if either is NaN.
-HWY_INLINE Vec at_least(Vec x, Vec bound) {
-  return HWY_ARCH_X86 ? hn::Max(bound, x) : hn::IfThenElse(x < bound, bound, x);
-}
-HWY_INLINE Vec at_most(Vec x, Vec bound) {
-  return HWY_ARCH_X86 ? hn::Min(bound, x) : hn::IfThenElse(x > bound, bound, x);
-}
+// These pass a NaN in `x` on. Min and Max give their second operand if either is NaN on x86, but
+// the other operand on Arm.
+#if HWY_ARCH_ARM
+HWY_INLINE Vec at_least(Vec x, Vec bound) { return Vec{vmaxq_f32(x.raw, bound.raw)}; }
+HWY_INLINE Vec at_most(Vec x, Vec bound) { return Vec{vminq_f32(x.raw, bound.raw)}; }
+#else
+HWY_INLINE Vec at_least(Vec x, Vec bound) { return hn::Max(bound, x); }
+HWY_INLINE Vec at_most(Vec x, Vec bound) { return hn::Min(bound, x); }
+#endif
 
 /// sum += a * b, with all three in registers and the sum staying in its own. Left to itself in a
 /// loop that is short of registers, GCC shuffles and spills them.
@@ -199,8 +239,12 @@ HWY_INLINE IntVec splat_word(const void* source) {
   return hn::Set(ints, word);
 }
 
-/// Adds the products of the units in each lane to its sum: two int16 by two int16, or four uint8
-/// of `a` by four int8 of `b`. Bytes need VNNI, and so does anything with AVX-512.
+/// Whether there are kernels for the CPUs that multiply bytes.
+inline constexpr bool may_multiply_bytes = HWY_ARCH_ARM || lanes >= 8;
+
+/// Adds the products of the units in each lane to its sum: two int16 by two int16, or four bytes
+/// of `a`, signed on Arm only, by four int8 of `b`. Bytes need `Target::has_byte_dots`, and so does
+/// anything with AVX-512.
 template <int unit_bytes>
 HWY_INLINE void accumulate_dots(IntVec& sum, IntVec a, IntVec b) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
@@ -221,8 +265,8 @@ HWY_INLINE void accumulate_dots(IntVec& sum, IntVec a, IntVec b) {
 #elif HWY_ARCH_X86
   sum += IntVec{_mm_madd_epi16(a.raw, b.raw)};
 #else
-  const auto low = [](IntVec x) { return hn::ShiftRight<16>(hn::ShiftLeft<16>(x)); };
-  sum += low(a) * low(b) + hn::ShiftRight<16>(a) * hn::ShiftRight<16>(b);
+  static_assert(unit_bytes == 1, "see DotSum");
+  asm(FOVEAL_SDOT "%0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(a.raw), "w"(b.raw));
 #endif
 }
 
@@ -277,7 +321,11 @@ HWY_INLINE Vec member_of_groups(Vec x, int64_t size, int64_t member) {
 
 /// The sum of each two neighbouring lanes, first of `low` and then of `high`.
 HWY_INLINE Vec sums_of_neighbours(Vec low, Vec high) {
+#if HWY_ARCH_ARM
+  return Vec{vpaddq_f32(low.raw, high.raw)};
+#else
   return hn::ConcatEven(floats, high, low) + hn::ConcatOdd(floats, high, low);
+#endif
 }
 
 /// Lanes 0 to 3 are the sums of the lanes of the four vectors.

@@ -10,6 +10,7 @@
 #include <span>
 
 #include "backends/cpu/kernels/epilogue.h"
+#include "backends/cpu/kernels/lane_tiles-inl.h"
 #include "backends/cpu/kernels/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -169,6 +170,9 @@ void plain_tiles(const Panel& panel, const Tiles& tiles) {
     for (const int64_t offset : panel.run_offsets) {
       int64_t k = offset + tile * tiles.row_step;
       const int64_t end = k + panel.run_length;
+#if HWY_ARCH_ARM
+      add_run_by_lanes<sizeof(float)>(rows, k, end, weights, sums, prefetch, panel.prefetch_step);
+#else
       do {
         if constexpr (is_folded) {
           add_folded<fold>(rows, k, weights, sums);
@@ -180,6 +184,7 @@ void plain_tiles(const Panel& panel, const Tiles& tiles) {
         weights += width * lanes;
         k += fold;
       } while (k != end);
+#endif
     }
     if constexpr (is_folded) {
       Sums<height, written> unfolded;

@@ -10,6 +10,11 @@
 namespace foveal::cpu {
 namespace {
 
+/// Whether an input's bytes differ in their sign from the units that are multiplied.
+bool flips_sign(bool is_signed, int64_t unit_bytes) {
+  return is_signed != has_signed_inputs(unit_bytes);
+}
+
 class ByteProductKernel final : public Kernel {
  public:
   ByteProductKernel(const Geometry& geometry, int64_t groups, WindowRows windows,
@@ -19,7 +24,8 @@ class ByteProductKernel final : public Kernel {
         windows_(std::move(windows)),
         format_(format),
         operands_(operands),
-        converts_(operands.is_signed() || format.unit_bytes > 1) {
+        flips_(flips_sign(operands.is_signed(), format.unit_bytes)),
+        converts_(flips_ || format.unit_bytes > 1) {
     traits_ = {.name = g_.taps() == 1 ? "int8 product" : "int8 convolution",
                .cycles = static_cast<double>(groups) * multiply_cycles(format, g_.pixels()) +
                          operands.cycles(),
@@ -47,17 +53,17 @@ class ByteProductKernel final : public Kernel {
       if (converts_) {
         std::byte* units = work.scratch + windows_.scratch_elements();
         to_units(reinterpret_cast<const uint8_t*>(rows.data),
-                 windows_.elements_read(rows.count / g_.out_width), operands_.is_signed(),
-                 format_.unit_bytes, units);
+                 windows_.elements_read(rows.count / g_.out_width), flips_, format_.unit_bytes,
+                 units);
         rows.data = units;
       }
       for_each_group(my_panels, format_.panels(), [&](int64_t group, Range panels) {
         RowsOf<std::byte> left = rows;
         left.data += group * group_channels_ * format_.unit_bytes;
         const int64_t filter = group * format_.columns;
-        multiply_integers({left, zero, format_, work.operand<int32_t>(1) + group * format_.size(),
-                           panels, operands_.output(work, pixel, filter),
-                           epilogue.from(pixel, filter)});
+        multiply_integers({left, zero_as_unit(zero, format_.unit_bytes), format_,
+                           work.operand<int32_t>(1) + group * format_.size(), panels,
+                           operands_.output(work, pixel, filter), epilogue.from(pixel, filter)});
       });
     };
     windows_.for_each_chunk(work.operand<std::byte>(0),
@@ -71,6 +77,7 @@ class ByteProductKernel final : public Kernel {
   WindowRows windows_;
   IntegerFormat format_;
   LayerOperands operands_;
+  bool flips_;
   bool converts_;
   ProductSize size_;
 };
@@ -138,9 +145,9 @@ void add_byte_product(Builder& builder, const Group& group) {
   const Geometry geometry = Geometry::of_product(input, head.type.shape, product.conv.window);
   if (groups == 1 && try_integer_winograd(builder, group, geometry, bytes)) return;
   const Place image = image_place(builder, x, geometry);
-  WindowRows windows(
-      geometry, groups, image,
-      {.run_multiple = 4 / unit_bytes, .is_converted = image.dtype == DType::i8 || unit_bytes > 1});
+  const bool is_converted = flips_sign(image.dtype == DType::i8, unit_bytes) || unit_bytes > 1;
+  WindowRows windows(geometry, groups, image,
+                     {.run_multiple = 4 / unit_bytes, .is_converted = is_converted});
   const IntegerFormat format{windows.runs() * windows.run_length() * unit_bytes / 4,
                              geometry.filters / groups, unit_bytes};
   std::vector inputs{image, builder.packed(weights, integer_matrix_packing(format, groups,
