@@ -45,8 +45,8 @@ class Replica:
         return JSONResponse(answer, 400 if answer["error"] else 200)
 
 
-def run_folder(shared_model: Any, folder: Path, workers: int) -> None:
-    """Prints a line of JSON for each file. Every node must see the folder."""
+def run_folder(shared_model: Any, folder: Path, output: Path, workers: int) -> None:
+    """Writes a line of JSON for each file. Every node must see the folder."""
 
     def stop(error: OSError) -> None:
         sys.exit(str(error))
@@ -64,10 +64,13 @@ def run_folder(shared_model: Any, folder: Path, workers: int) -> None:
         num_cpus=1,
     )
     failures = 0
-    for row in results.iter_rows():
-        print(json.dumps(row | {"path": os.fsdecode(row["path"])}), flush=True)
-        failures += row["error"] is not None
-    print(f"{len(paths)} files, of which {failures} failed", file=sys.stderr)
+    partial = Path(f"{output}.partial")
+    with partial.open("w", buffering=1) as lines:
+        for row in results.iter_rows():
+            print(json.dumps(row | {"path": os.fsdecode(row["path"])}), file=lines)
+            failures += row["error"] is not None
+    partial.replace(output)
+    print(f"{len(paths)} files, of which {failures} failed: see {output}")
 
 
 def run_server(shared_model: Any, port: int, workers: int) -> None:
@@ -81,6 +84,7 @@ def main() -> None:
     job = parser.add_mutually_exclusive_group(required=True)
     job.add_argument("--folder", type=Path, help="classify every file below it")
     job.add_argument("--port", type=int, help="classify the images that are posted to it")
+    parser.add_argument("--output", type=Path, default="classes.jsonl", help="for a folder")
     parser.add_argument("--workers", type=int, help="by default, one for each CPU of the cluster")
     args = parser.parse_args()
 
@@ -89,12 +93,12 @@ def main() -> None:
     )
     # Ray counts one CPU for each worker, so each gets one thread.
     model = foveal.load(args.model, preprocess=preprocess, threads=1)
-    ray.init(log_to_driver=False)
+    ray.init()
     # The pickle carries the weights, and each node fetches it once.
     shared_model = ray.put(model)
     workers = args.workers or int(ray.cluster_resources()["CPU"])
     if args.folder:
-        run_folder(shared_model, args.folder, workers)
+        run_folder(shared_model, args.folder, args.output, workers)
     else:
         run_server(shared_model, args.port, workers)
 

@@ -44,7 +44,7 @@ def classes(model_file, tmp_path_factory):
 @contextlib.contextmanager
 def example(*arguments):
     command = ["timeout", str(PATIENCE_SECONDS), sys.executable, EXAMPLE, *arguments]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(command) as process:
         try:
             yield process
         finally:
@@ -53,15 +53,14 @@ def example(*arguments):
 
 def wait_for(condition):
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (found := condition()):
+    while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.1)
-    return found
 
 
-def actors(ray, kind):
+def workers_of(ray):
     everyone = ray._private.state.actors().values()
-    return [actor for actor in everyone if kind in actor["ActorClassName"]]
+    return [actor for actor in everyone if "MapWorker" in actor["ActorClassName"]]
 
 
 def test_a_folder_loses_and_doubles_no_image_when_a_worker_is_killed(
@@ -81,18 +80,25 @@ def test_a_folder_loses_and_doubles_no_image_when_a_worker_is_killed(
     expected |= {str(folder / f"{name}.jpg"): None for name in ("empty", "text", "cut", "gone")}
     model = Path(shutil.copy(model_file, tmp_path))
 
-    with example(model, "--folder", folder) as job:
-        lines = [job.stdout.readline() for _ in range(IMAGES // 4)]
-        workers = actors(cluster, "MapWorker")
+    output, partial = tmp_path / "classes", tmp_path / "classes.partial"
+
+    with example(model, "--folder", folder, "--output", output) as job:
+
+        def is_under_way():
+            assert job.poll() is None
+            states = [worker["State"] for worker in workers_of(cluster)]
+            return states == ["ALIVE"] * 2 and partial.read_text().count("\n") > IMAGES // 10
+
+        wait_for(is_under_way)
+        workers = workers_of(cluster)
         assert len({worker["Address"]["NodeID"] for worker in workers}) == 2
         # The worker that takes over has only the pickle.
         model.unlink()
         os.kill(workers[0]["Pid"], signal.SIGKILL)
-        lines += job.stdout
         assert job.wait() == 0
 
-    assert sum(worker["NumRestarts"] for worker in actors(cluster, "MapWorker")) == 1
-    rows = [json.loads(line) for line in lines]
+    assert sum(worker["NumRestarts"] for worker in workers_of(cluster)) == 1
+    rows = [json.loads(line) for line in output.read_text().splitlines()]
     assert len(rows) == len(expected)
     assert {row["path"]: row["class"] for row in rows} == expected
     assert all(row["path"] in row["error"] for row in rows if row["class"] is None)
