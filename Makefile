@@ -14,7 +14,7 @@ C_SOURCES = $(shell git ls-files '*.c' '*.cc' '*.cpp' '*.h' '*.hpp')
 
 .PHONY: help soak build demo fashion test sanitize races lint format bench bench-report check-models \
         check-c packages fashion-data lint-packages cortex-m-packages opencl-packages
-.PHONY: dist wheel deb check-install check-dist check-ray deb-packages
+.PHONY: dist wheel deb check-install check-dist check-ray deb-packages ray-packages
 # Two package managers or two builds must not run at once. Ninja uses every core by itself.
 .NOTPARALLEL:
 
@@ -87,8 +87,10 @@ check-install: deb $(VENV)/test.installed ## Use the installed C library and the
 check-dist: dist $(VENV)/test.installed ## Use every package from outside; one of them compiles again
 	$(WITH_FOVEAL) $(VENV)/bin/python -m pytest tests/packages $(ARGS)
 
-check-ray: build $(RAY_VENV)/ray.installed ## Run the Ray example on a local cluster of two nodes
-	$(WITH_FOVEAL) $(RAY_VENV)/bin/python -m pytest tests/ray $(ARGS)
+# Ray Serve's replicas always listen on every interface, so the test gets a network with only one.
+check-ray: demo ray-packages $(RAY_VENV)/ray.installed ## Run the Ray example on a local cluster of two nodes
+	$(WITH_FOVEAL) unshare --net --map-root-user sh -c 'ip link set lo up && exec "$$@"' - \
+	  $(RAY_VENV)/bin/python -m pytest tests/ray $(ARGS)
 
 packages:
 	@tools/install-packages $$(cat requirements/debian.txt)
@@ -101,6 +103,9 @@ deb-packages:
 
 opencl-packages:
 	@tools/install-packages ocl-icd-libopencl1 pocl-opencl-icd
+
+ray-packages:
+	@tools/install-packages iproute2
 
 fashion-data:
 	@tools/install-packages dataset-fashion-mnist
