@@ -25,6 +25,10 @@ FOVEAL_API size_t foveal_files_count(const foveal_files* files);
 FOVEAL_API const foveal_file* foveal_files_data(const foveal_files* files);
 FOVEAL_API void foveal_files_release(foveal_files* files);
 
+/* What an ONNX file says of itself, as a report with "producer_name", "domain", "description",
+ * "graph_name", "graph_description" and "version". What is not stated is empty, or null. */
+FOVEAL_API foveal_status foveal_model_header(const foveal_model* model, char** report);
+
 /* Copies the bytes, and reads nothing from disk. */
 FOVEAL_API foveal_status foveal_model_load_files(const foveal_file* files, size_t count,
                                                  const foveal_load_options* options,

@@ -24,6 +24,10 @@ class ModelFiles {
   std::shared_ptr<foveal_files> handle_;
 };
 
+inline std::string header(const Model& model) {
+  return report_from(foveal_model_header, model.handle());
+}
+
 inline Model load_files(std::span<const foveal_file> files, LoadOptions options = {}) {
   return Model::from(foveal_model_load_files, files.data(), files.size(), sized(options));
 }

@@ -5,6 +5,7 @@
 #include "bindings.h"
 #include "files.h"
 #include "foveal/emit_c.hpp"
+#include "foveal/files.hpp"
 #include "images.h"
 #include "pending.h"
 
@@ -236,6 +237,9 @@ void bind_model(nb::module_& module) {
                      }
                      return entries;
                    })
+      .def_prop_ro(
+          "header", [](const BoundModel& self) { return parse_json(header(self.model())); },
+          "What an ONNX file says of itself: its producer, descriptions and version.")
       .def("run", &BoundModel::run, "feeds"_a.none(), "outputs"_a = nb::none(), nb::kw_only(),
            "check_finite"_a = false,
            "Computes the model's outputs, or any tensors that `outputs` names. With "

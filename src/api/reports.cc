@@ -6,7 +6,10 @@
 #include "api/boundary.h"
 #include "api/handles.h"
 #include "core/stop_signal.h"
+#include "formats/onnx/messages.h"
+#include "formats/tflite/reader.h"
 #include "foveal/emit_c.h"
+#include "foveal/files.h"
 #include "graph/operator.h"
 #include "runtime/c_export.h"
 #include "runtime/inspector.h"
@@ -157,6 +160,23 @@ std::vector<InputHint> hints_by_input(const foveal_model& model, const foveal_in
 
 char* api::profile_report(const StepProfile& profile, int runs) {
   return report_of(profile_json(profile, runs));
+}
+
+foveal_status foveal_model_header(const foveal_model* model, char** report) {
+  return give(report, [&] {
+    for (const auto& file : not_null(model, "model")->model.module().files) file->check_unchanged();
+    const std::span<const std::byte> bytes = model->source.model.bytes;
+    const onnx::ModelHeader header =
+        is_tflite(bytes)
+            ? onnx::ModelHeader()
+            : onnx::ModelHeader::parse({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    return report_of({{"producer_name", header.producer_name},
+                      {"domain", header.domain},
+                      {"description", header.description},
+                      {"graph_name", header.graph_name},
+                      {"graph_description", header.graph_description},
+                      {"version", or_null(header.version)}});
+  });
 }
 
 foveal_status foveal_model_inspect(const foveal_model* model, const foveal_input_hint* hints,

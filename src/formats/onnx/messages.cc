@@ -167,6 +167,29 @@ ModelProto ModelProto::parse(Bytes bytes) {
   return model;
 }
 
+ModelHeader ModelHeader::parse(Bytes model) {
+  ModelHeader header;
+  Bytes graph;
+  for (Fields field(model); field.next();) {
+    switch (field.tag_and_type()) {
+      case sized(2): header.producer_name = field.bytes(); break;
+      case sized(4): header.domain = field.bytes(); break;
+      case varint(5): header.version = field.get_int64(); break;
+      case sized(6): header.description = field.bytes(); break;
+      case sized(7): graph = field.bytes(); break;
+      default: field.skip();
+    }
+  }
+  for (Fields field(graph); field.next();) {
+    switch (field.tag_and_type()) {
+      case sized(2): header.graph_name = field.bytes(); break;
+      case sized(10): header.graph_description = field.bytes(); break;
+      default: field.skip();
+    }
+  }
+  return header;
+}
+
 GraphProto GraphProto::parse(Bytes bytes) {
   GraphProto graph;
   for (Fields field(bytes); field.next();) {

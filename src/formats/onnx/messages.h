@@ -27,6 +27,14 @@ struct ModelProto {
   Entries metadata;
 };
 
+/// What a ModelProto and its graph say of themselves, which no run needs.
+struct ModelHeader {
+  static ModelHeader parse(Bytes model);
+
+  std::string_view producer_name, domain, description, graph_name, graph_description;
+  std::optional<int64_t> version;
+};
+
 struct GraphProto {
   static GraphProto parse(Bytes bytes);
 
