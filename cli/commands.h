@@ -66,6 +66,5 @@ void inspect(const Arguments& arguments);
 void bench(const Arguments& arguments);
 void store_preprocess(const Arguments& arguments);
 void emit_c(const Arguments& arguments);
-void list_devices(const Arguments& arguments);
 
 }  // namespace foveal::cli

@@ -16,6 +16,23 @@ std::string bytes_text(const Json& bytes) {
   return bytes.is_null() ? "unknown" : with_prefix(bytes) + "B";
 }
 
+void print_placement(const Json& placement, Table& summary) {
+  Table steps{{"step", "device", "type", "node", ""}};
+  int on_cpu = 0;
+  for (const Json& step : placement["steps"]) {
+    const Json& reason = step["reason"];
+    on_cpu += reason.is_null() ? 0 : 1;
+    steps.push_back({step["kernel"], step["device"], step["type"], step["node"],
+                     reason.is_null() ? "" : reason});
+  }
+  print_table("<<<<<", steps);
+  print_line();
+  summary.push_back(
+      {"device", fmt::format("{}; {} of {} steps run on the CPU", placement.value("device", ""),
+                             on_cpu, placement["steps"].size())});
+  summary.push_back({"device memory", bytes_text(placement["device_bytes"])});
+}
+
 void print_inspection(const Json& report) {
   Table tensors{{"tensor", "operator", "multiply-adds", "type"}};
   for (const Json& tensor : report["tensors"]) {
@@ -46,6 +63,7 @@ void print_inspection(const Json& report) {
   summary.push_back({"weights", bytes_text(report["weight_bytes"])});
   summary.push_back({"packed weights", bytes_text(report["packed_weight_bytes"])});
   summary.push_back({"workspace", bytes_text(report["workspace_bytes"])});
+  if (!report["placement"].is_null()) print_placement(report["placement"], summary);
   for (const Json& note : report["notes"]) summary.push_back({"note", note});
   print_table("<<", summary);
 }
@@ -57,21 +75,6 @@ void inspect(const Arguments& arguments) {
   Inputs inputs(model, arguments);
   inputs.feed_only_file();
   (arguments.as_json ? print_json : print_inspection)(Json::parse(model.inspect(inputs.hints())));
-}
-
-void list_devices(const Arguments& arguments) {
-  Json json;
-  Table table;
-  for (const foveal_device& device : devices()) {
-    std::string description = device.description;
-    if (device.name == std::string_view("cpu")) {
-      description += fmt::format(" ({}, {} threads)", cpu_target(), foveal_threads());
-    }
-    json.push_back({{"name", device.name}, {"description", description}});
-    table.push_back({device.name, description});
-  }
-  if (arguments.as_json) return print_json(json);
-  print_table("<<", table);
 }
 
 }  // namespace foveal::cli

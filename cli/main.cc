@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "commands.h"
+#include "devices.h"
 #include "foveal/bounds.h"
 #include "quantize.h"
 #include "text.h"
@@ -86,14 +87,19 @@ void add_limit_option(CLI::App* command) {
       ->allow_extra_args(false);
 }
 
+void add_device_options(CLI::App* command, Arguments& arguments) {
+  command->add_option("--device", arguments.device, "One of `foveal devices`; default: cpu");
+  command->add_option("--precision", arguments.precision, "Default: f32");
+  command->add_option("--cache-dir", arguments.cache_dir,
+                      "Where packed weights and compiled kernels may be kept");
+}
+
 void add_model_options(CLI::App* command, Arguments& arguments) {
   command->add_option("MODEL", arguments.model, "An ONNX or TFLite file")->required();
   command->add_option("INPUT", arguments.inputs,
                       "Images, folders, .npy files, NAME=FILE or NAME=NUMBER");
   command->add_option("--threads", arguments.threads, "Default: every CPU")->check(positive());
-  command->add_option("--device", arguments.device, "One of `foveal devices`; default: cpu");
-  command->add_option("--precision", arguments.precision, "Default: f32");
-  command->add_option("--cache-dir", arguments.cache_dir, "Where packed weights may be kept");
+  add_device_options(command, arguments);
   add_image_options(command, arguments.image);
 }
 
@@ -190,9 +196,24 @@ CLI::App* add_train_command(CLI::App& app, Arguments& common, TrainArguments& ar
                    "Between checkpoints within an epoch; default: 60")
       ->check(amount);
   train->add_option("--threads", common.threads, "Default: every CPU")->check(positive());
-  train->add_option("--precision", common.precision, "Default: f32");
+  add_device_options(train, common);
   add_image_options(train, common.image);
   return train;
+}
+
+CLI::App* add_devices_command(CLI::App& app, Arguments& common, DeviceArguments& arguments) {
+  CLI::App* command =
+      add_command(app, "devices", "List the devices, or check their results", common);
+  CLI::Option* absent =
+      command->add_flag("--absent", arguments.lists_absent, "Only say why back ends did not load");
+  command
+      ->add_option_function<std::string>(
+          "--check", [&](const std::string& device) { arguments.checked = device; },
+          "Compare a device, or else all, with the plain evaluator")
+      ->type_name("[DEVICE]")
+      ->expected(0, 1)
+      ->excludes(absent);
+  return command;
 }
 
 ExitStatus dispatch(int count, char** words) {
@@ -213,7 +234,8 @@ ExitStatus dispatch(int count, char** words) {
   CLI::App* quantizing = add_quantize_command(app, arguments, quantization);
   TrainArguments for_training;
   const CLI::App* training = add_train_command(app, arguments, for_training);
-  add_command(app, "devices", "List the devices that models can run on", arguments);
+  DeviceArguments for_devices;
+  const CLI::App* listing = add_devices_command(app, arguments, for_devices);
   for (CLI::App* command : {running, inspecting, timing}) add_model_options(command, arguments);
   for (CLI::App* command : {inspecting, timing, emitting}) {
     add_list(command, "--shape", arguments.shapes, "An input's shape, such as x=1x3x224x224");
@@ -239,7 +261,8 @@ ExitStatus dispatch(int count, char** words) {
   if (running->parsed()) return run(arguments) ? success : failure;
   if (emitting->parsed()) return emit_c(arguments), success;
   if (storing->parsed()) return store_preprocess(arguments), success;
-  (inspecting->parsed() ? inspect : timing->parsed() ? bench : list_devices)(arguments);
+  if (listing->parsed()) return describe_devices(arguments, for_devices) ? success : failure;
+  (inspecting->parsed() ? inspect : bench)(arguments);
   return success;
 }
 

@@ -67,7 +67,8 @@ Trainer trainer_for(const Model& model, int64_t classes, const Arguments& common
                          .classes = needs_head ? classes : 0,
                          .seed = arguments.seed,
                          .threads = common.threads,
-                         .precision = common.precision.c_str()});
+                         .precision = common.precision.c_str(),
+                         .device = common.device.c_str()});
 }
 
 /// Its place in the data follows from the trainer's count of steps, so it can go on from any.

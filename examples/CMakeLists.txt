@@ -12,3 +12,7 @@ target_link_libraries(async_runs PRIVATE foveal::foveal)
 add_library(shrink_plugin MODULE shrink_plugin.c)
 set_target_properties(shrink_plugin PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_include_directories(shrink_plugin PRIVATE ../include)
+
+add_library(foveal_backend_toy MODULE toy_npu.c)
+set_target_properties(foveal_backend_toy PROPERTIES C_STANDARD 11 C_EXTENSIONS OFF)
+target_include_directories(foveal_backend_toy PRIVATE ../include)

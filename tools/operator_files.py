@@ -64,7 +64,7 @@ def listed(head: str, items: Sequence[str], tail: str) -> Iterator[str]:
 def python_stub(operator: Description) -> Iterator[str]:
     kinds = {attribute["name"]: attribute["kind"] for attribute in operator["attributes"]}
     annotations = {name: PYTHON_TYPES[kind] for name, kind in kinds.items()}
-    annotations |= {"accumulate": "_Factors", "name": "str"}
+    annotations |= {"accumulate": "_Factors", "name": "str", "device": "str"}
     positional, keywords = [], []
     star = "*"
     for name, parameter in signature_of(operator).parameters.items():
@@ -116,6 +116,7 @@ def cpp_function(operator: Description) -> Iterator[str]:
         yield f"  {CPP_TYPES[attribute['kind']]} {cpp_name(attribute['name'])} = {{}};"
     yield f"  {'Operand' if gives_one else 'std::vector<Operand>'} out = {{}};"
     yield "  Accumulation accumulate = {1, 0};"
+    yield "  const char* device = {};"
     yield "};"
 
     forms = {"one": "Input {}", "optional": "Input {} = {{}}", "many": "List<Operand> {} = {{}}"}
@@ -134,7 +135,8 @@ def cpp_function(operator: Description) -> Iterator[str]:
     head = f"inline {result} {cpp_name(operator['name'])}("
     yield from listed(head, [*parameters, f"const {options}& given = {{}}"], ") {")
     yield f'  static const Operator op("{operator["name"]}");'
-    arguments = [operands, *attributes, "detail::options_of(given.out, given.accumulate)"]
+    common = "detail::options_of(given.out, given.accumulate, given.device)"
+    arguments = [operands, *attributes, common]
     yield from listed(f"  return op.{call}(", arguments, ");")
     yield "}"
 

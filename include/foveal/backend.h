@@ -117,7 +117,8 @@ typedef struct foveal_backend {
   foveal_status (*download)(void* stream, void* buffer, int64_t offset, void* host, int64_t bytes);
   foveal_status (*copy)(void* stream, void* from, int64_t from_offset, void* to, int64_t to_offset,
                         int64_t bytes);
-  /* Later work on `stream` waits for all that is queued on `other` now. */
+  /* Later work on `stream` waits for all that is queued on `other` now. On a CUDA device, `other`
+   * may be null for the legacy default stream, where other libraries hand over their tensors. */
   foveal_status (*wait_for)(void* stream, void* other);
   foveal_status (*finish)(void* stream);
 

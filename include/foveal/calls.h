@@ -107,6 +107,9 @@ typedef struct foveal_call {
   /* The graph that the call is added to, in place of running. By default that of its symbols. */
   foveal_builder* builder;
   const char* name; /* Of that node, and of its first result. */
+  /* Where it runs: by default on the device of its first tensor that has one, or else on the CPU.
+   * New results lie there if any input lies on a device, and otherwise on the host. */
+  const char* device;
 } foveal_call;
 
 /* Runs a call, with a plan from a bounded cache; or, on symbols, adds it to their graph. `count`

@@ -122,6 +122,7 @@ struct CallOptions {
   bool in_place = false;
   foveal_builder* builder = nullptr;
   const char* name = nullptr;
+  const char* device = nullptr;
 };
 
 namespace detail {
@@ -142,11 +143,11 @@ inline std::vector<Operand> joined(std::vector<Operand> first, List<Operand> res
   first.insert(first.end(), rest.begin(), rest.end());
   return first;
 }
-inline CallOptions options_of(List<Operand> out, Accumulation accumulate) {
-  return {out, accumulate};
+inline CallOptions options_of(List<Operand> out, Accumulation accumulate, const char* device) {
+  return {.out = out, .accumulate = accumulate, .device = device};
 }
-inline CallOptions options_of(const Operand& out, Accumulation accumulate) {
-  return {std::span(&out, out.kind != FOVEAL_OPERAND_NONE ? 1 : 0), accumulate};
+inline CallOptions options_of(const Operand& out, Accumulation accumulate, const char* device) {
+  return options_of(std::span(&out, out.kind != FOVEAL_OPERAND_NONE ? 1 : 0), accumulate, device);
 }
 
 }  // namespace detail
@@ -261,7 +262,8 @@ class Operator {
             .accumulate = &options.accumulate,
             .in_place = options.in_place,
             .builder = options.builder,
-            .name = options.name};
+            .name = options.name,
+            .device = options.device};
   }
 
   static std::vector<Value> collect(decltype(foveal_invoke)* function, const foveal_call& call) {

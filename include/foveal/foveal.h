@@ -44,13 +44,16 @@ FOVEAL_API const char* foveal_last_error(void);
 /* The library and the machine */
 
 typedef struct foveal_device {
-  const char* name; /* What `foveal_load_options.device` takes. */
-  const char* description;
+  const char* name;        /* Its id, such as "cuda:0": what `foveal_load_options.device` takes. */
+  const char* description; /* Of an accelerator, the name that its maker gives. */
+  const char* kind;        /* "cpu", "gpu", "npu" or "other". */
+  int64_t memory_bytes;
 } foveal_device;
 
 FOVEAL_API const char* foveal_version(void);
 /* The instruction set that the CPU kernels use: "avx512", "avx2" or "baseline". */
 FOVEAL_API foveal_status foveal_cpu_target(const char** name);
+/* The first call of either loads every back end. devices.h has more. */
 FOVEAL_API size_t foveal_device_count(void);
 FOVEAL_API const foveal_device* foveal_device_at(size_t index);
 /* The thread count of models that name none. It starts as the number of CPUs that the process's
@@ -142,7 +145,8 @@ FOVEAL_API size_t foveal_tensor_rank(const foveal_value* tensor);
 FOVEAL_API const int64_t* foveal_tensor_shape(const foveal_value* tensor);
 /* The number of elements. */
 FOVEAL_API size_t foveal_tensor_size(const foveal_value* tensor);
-/* Null for strings: `foveal_tensor_string` gives those, in row-major order. */
+/* Null for a tensor on an accelerator, and for strings, which `foveal_tensor_string` gives in
+ * row-major order. */
 FOVEAL_API void* foveal_tensor_data(const foveal_value* tensor);
 FOVEAL_API foveal_string foveal_tensor_string(const foveal_value* tensor, size_t index);
 FOVEAL_API size_t foveal_sequence_length(const foveal_value* sequence);
@@ -192,6 +196,7 @@ typedef struct foveal_run_options {
   const char* const* output_names;
   /* For debugging, and slow: fails at the first NaN or infinity, naming the node that made it. */
   bool check_finite;
+  const char* output_device; /* Where new outputs lie: on the "cpu" by default. */
 } foveal_run_options;
 
 /* A large file stays mapped: replace it by renaming, not by writing into it. */
@@ -314,7 +319,8 @@ struct foveal_preprocess_options {
   /* Settings for the fields that are left zero, as an object with the names that Python has, or as
    * the text of a Hugging Face preprocessor_config.json. */
   const char* json;
-  int threads; /* Of preprocessing that runs alone; `foveal_threads()` by default. */
+  int threads;        /* Of preprocessing that runs alone; `foveal_threads()` by default. */
+  const char* device; /* Likewise; "cpu" by default. */
 };
 
 /* A model that turns a uint8 image of any size into a batch of one. */

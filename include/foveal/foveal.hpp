@@ -105,12 +105,15 @@ class Value {
   }
   size_t size() const { return foveal_tensor_size(handle_); }
   void* data() const { return foveal_tensor_data(handle_); }
-  /// Throws unless this is a tensor of `T`.
+  /// Throws unless this is a tensor of `T` in the host's memory.
   template <class T>
   std::span<T> elements() const {
     if (dtype() != dtype_for<T>()) {
       throw Error(FOVEAL_INVALID_ARGUMENT,
                   std::string("the value is not a tensor of ") + foveal_dtype_name(dtype_for<T>()));
+    }
+    if (data() == nullptr && size() > 0) {
+      throw Error(FOVEAL_INVALID_ARGUMENT, "the value has no elements in the host's memory");
     }
     return {static_cast<T*>(data()), size()};
   }
@@ -151,6 +154,7 @@ const Options* sized(Options& options) {
 struct RunOptions {
   std::span<const char* const> output_names = {};  ///< Empty for the model's outputs.
   bool check_finite = false;
+  const char* output_device = nullptr;
 
   /// As C takes them, for a run with that many outputs.
   foveal_run_options for_outputs(size_t count) const {
@@ -158,7 +162,7 @@ struct RunOptions {
       throw Error(FOVEAL_INVALID_ARGUMENT, "expected one output for each name");
     }
     return {sizeof(foveal_run_options), output_names.empty() ? nullptr : output_names.data(),
-            check_finite};
+            check_finite, output_device};
   }
 };
 

@@ -25,10 +25,13 @@ FOVEAL_API foveal_status foveal_tensor_map(foveal_dtype dtype, const int64_t* sh
                                            int descriptor, int64_t offset, bool writable,
                                            foveal_value** tensor);
 
-/* Takes over `managed` unless it fails. A dense row-major tensor is shared; any other is copied. */
+/* Takes over `managed` unless it fails. A dense row-major tensor is shared; any other is copied.
+ * One on a CUDA device stays there, and is taken once the work on the legacy default stream is
+ * done. It is shared only if it is also aligned to 256 bytes. */
 FOVEAL_API foveal_status foveal_tensor_from_dlpack(struct DLManagedTensor* managed,
                                                    foveal_value** tensor);
-/* Shares the tensor's memory until the result's deleter is called. */
+/* Shares the tensor's memory until the result's deleter is called. One on a CUDA device is ready
+ * for any stream, and the deleter waits for the legacy default stream. */
 FOVEAL_API foveal_status foveal_tensor_to_dlpack(const foveal_value* tensor,
                                                  struct DLManagedTensor** managed);
 

@@ -47,6 +47,9 @@ typedef struct foveal_train_options {
   bool dynamic_loss_scale;
   int threads;
   const char* precision; /* As for a model. The weights that are updated are always float32. */
+  /* Where the steps run, and the weights and the optimizer's state stay. By default the model's
+   * accelerator, if it has one. */
+  const char* device;
 } foveal_train_options;
 
 typedef struct foveal_step_report {

@@ -1,4 +1,4 @@
-"""Foveal runs neural networks on the CPU."""
+"""Foveal runs neural networks."""
 
 import importlib
 import os
@@ -8,6 +8,7 @@ from typing import Any
 from foveal import _native, ops
 from foveal._builder import Builder
 from foveal._calls import Operator, constant, fuse, infer, plan
+from foveal._devices import absent_backends, check_device, devices
 from foveal._errors import (
     CancelledError,
     Error,
@@ -21,6 +22,7 @@ from foveal._errors import (
 from foveal._images import read_image, write_image
 from foveal._memory import map_tensor, to_dlpack
 from foveal._native import (
+    DeviceTensor,
     Model,
     Plan,
     Stream,
@@ -30,6 +32,7 @@ from foveal._native import (
     set_limit,
     set_threads,
     threads,
+    to_device,
 )
 from foveal._pickling import Files, keeps_options
 from foveal._plugins import load_operator, register_operator
@@ -46,6 +49,7 @@ __all__ = [
     "Builder",
     "CancelledError",
     "Device",
+    "DeviceTensor",
     "Error",
     "FileError",
     "Frame",
@@ -66,6 +70,8 @@ __all__ = [
     "Trainer",
     "TrainingProgress",
     "UnsupportedError",
+    "absent_backends",
+    "check_device",
     "constant",
     "cpu_target",
     "devices",
@@ -85,6 +91,7 @@ __all__ = [
     "set_limit",
     "set_threads",
     "threads",
+    "to_device",
     "to_dlpack",
     "vjp",
     "write_image",
@@ -142,11 +149,6 @@ def emit_c(
     """
     loaded = model if isinstance(model, Model) else load(model)
     return loaded._emit_c(os.fsencode(directory), name, shapes, values, external_weights, openmp)
-
-
-def devices() -> list[Device]:
-    """The devices that models can run on."""
-    return [Device(*device) for device in _native.devices()]
 
 
 def __getattr__(name: str) -> Any:

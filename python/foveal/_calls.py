@@ -20,7 +20,8 @@ class Operator(_native.Operator):
     """Takes tensors by position and attributes by keyword.
 
     `out` names the arrays that receive the results, and `accumulate=(alpha, beta)` makes that
-    `out = alpha * result + beta * out`. On symbols, a call adds a node to their graph.
+    `out = alpha * result + beta * out`. `device` says where it runs: by default where its
+    tensors lie. On symbols, a call adds a node to their graph.
     """
 
     __name__: str
@@ -53,7 +54,7 @@ def signature_of(description: Description) -> inspect.Signature:
     for attribute in description["attributes"]:
         default = parameter.empty if attribute["is_required"] else attribute["default"]
         parameters.append(parameter(attribute["name"], parameter.KEYWORD_ONLY, default=default))
-    extras = ("out", "accumulate", "name")
+    extras = ("out", "accumulate", "name", "device")
     parameters += [parameter(name, parameter.KEYWORD_ONLY, default=None) for name in extras]
     # An input may share its name with an attribute that says the same, which Python forbids.
     taken = {each.name for each in parameters if each.kind == parameter.KEYWORD_ONLY}

@@ -84,9 +84,11 @@ class Preprocess:
     settings. Call it, or give it to `foveal.load`.
     """
 
-    def __init__(self, *, threads: int | None = None, **settings: Unpack[Settings]) -> None:
-        self._threads = threads or 0
-        self._model, self.json = _native.preprocess(_to_json(settings), self._threads)
+    def __init__(
+        self, *, threads: int | None = None, device: str = "cpu", **settings: Unpack[Settings]
+    ) -> None:
+        self._threads, self._device = threads or 0, device
+        self._model, self.json = _native.preprocess(_to_json(settings), self._threads, self._device)
 
     def __getstate__(self) -> tuple[int, dict[str, Any]]:
         return _pickling.FORMAT, {
@@ -96,7 +98,7 @@ class Preprocess:
     def __setstate__(self, state: tuple[int, dict[str, Any]]) -> None:
         _pickling.check_format(state[0])
         vars(self).update(state[1])
-        self._model, self.json = _native.preprocess(self.json, self._threads)
+        self._model, self.json = _native.preprocess(self.json, self._threads, self._device)
 
     @classmethod
     def load(cls, path: Path, **changes: Unpack[Settings]) -> Preprocess:
@@ -117,9 +119,13 @@ class Preprocess:
     def __repr__(self) -> str:
         return f"Preprocess({', '.join(f'{k}={v!r}' for k, v in self.settings.items())})"
 
-    def __call__(self, images: ArrayLike | Frame | Sequence[ArrayLike | Frame]) -> NDArray[Any]:
-        batch: NDArray[Any] = self._model.run({"image": images})["batch"]
-        return batch
+    def __call__(
+        self,
+        images: ArrayLike | Frame | Sequence[ArrayLike | Frame],
+        *,
+        output_device: str | None = None,
+    ) -> Any:
+        return self._model.run({"image": images}, output_device=output_device)["batch"]
 
     def map_points(self, points: ArrayLike, image: ArrayLike | Frame) -> NDArray[np.float32]:
         """Where points [..., (x, y)], in pixels of the result, lie in the image."""

@@ -127,6 +127,7 @@ class Trainer:
         loss_scale: float | Literal["dynamic"] = 1.0,
         precision: str = "f32",
         threads: int | None = None,
+        device: str | None = None,
     ) -> None:
         optimizer = SGD() if optimizer is None else optimizer
         if type(optimizer) not in _OPTIMIZER_NAMES:
@@ -150,6 +151,7 @@ class Trainer:
             dynamic_loss_scale=loss_scale == "dynamic",
             precision=precision,
             threads=threads or 0,
+            device=device,
             **asdict(optimizer),
         )
         self.learning_rate = optimizer.lr

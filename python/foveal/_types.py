@@ -44,10 +44,12 @@ class Constant(NamedTuple):
 
 
 class Device(NamedTuple):
-    """Somewhere that a model can run; `load` takes its name."""
+    """Somewhere that a model can run; `load` takes its name, such as "cuda:0"."""
 
     name: str
     description: str
+    kind: str  # "cpu", "gpu", "npu" or "other".
+    memory_bytes: int
 
 
 def path_or_content(source: Source) -> str | bytes:

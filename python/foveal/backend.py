@@ -53,7 +53,11 @@ class Backend(base.Backend):
 
     @classmethod
     def supports_device(cls, device: str) -> bool:
-        return any(known.name == _device_name(device) for known in foveal.devices())
+        try:
+            foveal.to_device(np.empty(0), _device_name(device))
+        except foveal.Error:
+            return False
+        return True
 
     @classmethod
     def prepare(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> BackendRep:

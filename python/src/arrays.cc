@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 
+#include "foveal/devices.hpp"
+
 namespace foveal::python {
 namespace {
 
@@ -48,7 +50,7 @@ nb::object any_array(nb::handle object, PyArray_Descr* descr = nullptr, int requ
 /// their kind. Everything else keeps its type.
 nb::object to_array(nb::handle object, foveal_dtype expected) {
   PyObject* raw = object.ptr();
-  if (PyArray_Check(raw)) return nb::borrow(object);
+  if (PyArray_Check(raw) || nb::isinstance<DeviceTensor>(object)) return nb::borrow(object);
   if (expected == FOVEAL_STRING) return any_array(object, new_descr(expected));
   if (!PyArray_IsAnyScalar(raw) && nb::hasattr(object, "__dlpack__"))
     return array_from_dlpack(object);
@@ -65,6 +67,7 @@ nb::object to_array(nb::handle object, foveal_dtype expected) {
 
 Value tensor_from(nb::handle object, foveal_dtype expected, std::vector<nb::object>& owners) {
   nb::object array = to_array(object, expected);
+  if (!is_array(array)) return nb::cast<const DeviceTensor&>(array).value.shared();
   const foveal_dtype dtype = dtype_of(PyArray_DESCR(as_array(array)));
   if (dtype == FOVEAL_STRING && (expected == dtype || expected == FOVEAL_UNKNOWN_DTYPE)) {
     std::vector<std::string> strings;
@@ -83,6 +86,7 @@ Value tensor_from(nb::handle object, foveal_dtype expected, std::vector<nb::obje
 }
 
 nb::object tensor_to_python(Value tensor) {
+  if (device_of(tensor) != "cpu") return nb::cast(DeviceTensor{std::move(tensor)});
   const std::span<const int64_t> shape = tensor.shape();
   void* data = tensor.data();
   nb::object array = checked(PyArray_NewFromDescr(

@@ -8,6 +8,11 @@
 /// Values to and from NumPy.
 namespace foveal::python {
 
+/// What a tensor on an accelerator is in Python.
+struct DeviceTensor {
+  Value value;
+};
+
 void import_numpy();
 
 /// The NumPy type of elements; `object` for strings.
@@ -25,10 +30,10 @@ bool is_writable_array(nb::handle object);
 /// for anything else.
 bool view_array(nb::handle object, foveal_operand& operand);
 
-/// An array, a list of arrays for a sequence, or `None`. Numbers are not copied.
+/// An array or `DeviceTensor`, a list of them for a sequence, or `None`. Numbers are not copied.
 nb::object to_python(Value value);
 
-/// The array of an object that has `__dlpack__`.
+/// The array or `DeviceTensor` of an object that has `__dlpack__`.
 nb::object array_from_dlpack(nb::handle source);
 
 /// The value to feed to `port`. It may point into arrays, which are added to `owners`.

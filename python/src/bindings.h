@@ -12,6 +12,7 @@ namespace foveal::python {
 namespace nb = nanobind;
 
 void bind_model(nb::module_& module);
+void bind_devices(nb::module_& module);
 void bind_images(nb::module_& module);
 void bind_symbols(nb::module_& module);
 void bind_calls(nb::module_& module);

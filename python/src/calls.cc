@@ -27,7 +27,7 @@ void naming(const std::string& name, const Work& work) {
 
 bool holds_tensors(nb::handle object) {
   const auto is_tensor = [](nb::handle item) {
-    return is_array(item) || nb::isinstance<Symbol>(item);
+    return is_array(item) || nb::isinstance<Symbol>(item) || nb::hasattr(item, "__dlpack__");
   };
   if (!PyList_CheckExact(object.ptr()) && !PyTuple_CheckExact(object.ptr())) return false;
   return std::any_of(object.begin(), object.end(), is_tensor);
@@ -86,6 +86,8 @@ class Call {
       options.in_place = static_cast<bool>(nb::bool_(value));
     } else if (word == "name") {
       if (!value.is_none()) options.name = (name_ = c_string(value)).c_str();
+    } else if (word == "device") {
+      if (!value.is_none()) options.device = (device_ = c_string(value)).c_str();
     } else if (signature.is_function) {
       if (!fixed.is_valid()) fixed = nb::dict();
       fixed[key] = value;
@@ -114,6 +116,7 @@ class Call {
   std::pmr::vector<Operand> outputs_;
   nb::object items_;
   std::string name_;
+  std::string device_;
 };
 
 /// The arguments of a plan. It keeps their memory alive.

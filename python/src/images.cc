@@ -89,15 +89,18 @@ Value images_from(nb::handle images, const Model& model, const foveal_port& port
                   std::vector<nb::object>& owners) {
   foveal_operand array{};
   const bool is_dense = view_array(images, array) && array.byte_strides == nullptr;
-  if (is_dense || array.rank > 3 || images.is_none()) return from_python(images, port, owners);
+  const bool is_foreign = !is_array(images) && nb::hasattr(images, "__dlpack__");
+  if (is_dense || is_foreign || array.rank > 3 || images.is_none())
+    return from_python(images, port, owners);
   return wrap_frames(model, FrameList(model, images, owners).frames());
 }
 
 void bind_images(nb::module_& module) {
   module.def("read_image", read_image_source);
   module.def("write_image", write_image_array);
-  module.def("preprocess", [](const std::string& json, int threads) {
-    const Model model = Model::preprocess({.json = json.c_str(), .threads = threads});
+  module.def("preprocess", [](const std::string& json, int threads, const std::string& device) {
+    const Model model =
+        Model::preprocess({.json = json.c_str(), .threads = threads, .device = device.c_str()});
     return nb::make_tuple(to_python(model), preprocess_json(model));
   });
   module.def("read_preprocess",

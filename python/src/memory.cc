@@ -44,7 +44,14 @@ nb::object array_from_dlpack(nb::handle source) {
   if (!nb::hasattr(source, "__dlpack__")) {
     refuse(std::string("expected an object with __dlpack__, got ") + nb::inst_name(source).c_str());
   }
-  const nb::object capsule = source.attr("__dlpack__")();
+  // The library waits for the legacy default stream. Some producers order nothing unless it is
+  // named.
+  nb::dict options;
+  if (nb::hasattr(source, "__dlpack_device__") &&
+      nb::int_(source.attr("__dlpack_device__")()[0]).equal(nb::int_(int{kDLCUDA}))) {
+    options["stream"] = 1;
+  }
+  const nb::object capsule = source.attr("__dlpack__")(**options);
   void* managed = PyCapsule_GetPointer(capsule.ptr(), unused);
   if (managed == nullptr) throw nb::python_error();
   Value tensor = from_dlpack(static_cast<DLManagedTensor*>(managed));
@@ -59,7 +66,8 @@ void bind_memory(nb::module_& module) {
   });
   module.def(
       "from_dlpack", array_from_dlpack, nb::arg("source").none(),
-      "An array of another library's tensor, which is shared if dense and otherwise copied.");
+      "An array of another library's tensor, or a DeviceTensor if it lies on a CUDA device. It is "
+      "shared if dense and otherwise copied.");
   module.def("dlpack_capsule", dlpack_capsule);
 }
 

@@ -1,6 +1,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <optional>
+
 #include "arrays.h"
 #include "bindings.h"
 #include "files.h"
@@ -32,9 +34,10 @@ nb::object parse_json(const std::string& text) {
   return nb::module_::import_("json").attr("loads")(text);
 }
 
-/// The tensors that a run is asked for by name; none for the model's outputs.
+/// The tensors that a run is asked for by name, none for the model's outputs, and their place.
 struct Wanted {
-  explicit Wanted(nb::handle outputs) {
+  Wanted(nb::handle outputs, nb::handle output_device) {
+    if (!output_device.is_none()) device = c_string(output_device);
     if (outputs.is_none()) return;
     if (nb::isinstance<nb::str>(outputs) || !nb::isinstance<nb::iterable>(outputs)) {
       refuse(std::string("outputs: expected a list of names, got ") + nb::repr(outputs).c_str());
@@ -47,6 +50,11 @@ struct Wanted {
     for (const std::string& text : texts) names.push_back(text.c_str());
   }
 
+  RunOptions options(bool check_finite) const {
+    return {names, check_finite, device ? device->c_str() : nullptr};
+  }
+
+  std::optional<std::string> device;
   std::vector<nb::object> keys;
   std::vector<std::string> texts;
   std::vector<const char*> names;
@@ -71,23 +79,24 @@ class BoundModel {
 
   nb::dict options;  ///< Those that it was made with, for its pickle.
 
-  nb::dict run(nb::handle feeds, nb::handle outputs, bool check_finite) const {
-    const Wanted wanted(outputs);
+  nb::dict run(nb::handle feeds, nb::handle outputs, bool check_finite,
+               nb::handle output_device) const {
+    const Wanted wanted(outputs, output_device);
     std::vector<nb::object> owners;
     const std::vector<Value> inputs = read(feeds, owners);
     return by_name(keys_of(wanted),
-                   unlocked([&] { return model_.run(inputs, {wanted.names, check_finite}); }));
+                   unlocked([&] { return model_.run(inputs, wanted.options(check_finite)); }));
   }
 
   nb::object run_async(nb::handle feeds, nb::handle outputs, nb::handle stream, nb::handle timeout,
-                       nb::handle on_completion, nb::handle token) const {
-    const Wanted wanted(outputs);
+                       nb::handle on_completion, nb::handle token, nb::handle output_device) const {
+    const Wanted wanted(outputs, output_device);
     std::vector<nb::object> owners;
     const std::vector<Value> inputs = read(feeds, owners);
     return submit(
         {stream, timeout, on_completion, token},
         [&](const AsyncOptions& options) {
-          return foveal::run_async(model_, inputs, options, {wanted.names});
+          return foveal::run_async(model_, inputs, options, wanted.options(false));
         },
         [owners, keys = keys_of(wanted)](std::vector<Value> results) {
           return by_name(keys, std::move(results));
@@ -241,12 +250,13 @@ void bind_model(nb::module_& module) {
           "header", [](const BoundModel& self) { return parse_json(header(self.model())); },
           "What an ONNX file says of itself: its producer, descriptions and version.")
       .def("run", &BoundModel::run, "feeds"_a.none(), "outputs"_a = nb::none(), nb::kw_only(),
-           "check_finite"_a = false,
+           "check_finite"_a = false, "output_device"_a = nb::none(),
            "Computes the model's outputs, or any tensors that `outputs` names. With "
-           "`check_finite`, it raises at the first NaN or infinity and names the node.")
+           "`check_finite`, it raises at the first NaN or infinity and names the node. With "
+           "`output_device`, they are DeviceTensors there.")
       .def("run_async", &BoundModel::run_async, "feeds"_a.none(), "outputs"_a = nb::none(),
            nb::kw_only(), "stream"_a = nb::none(), "timeout"_a = nb::none(),
-           "on_completion"_a = nb::none(), "token"_a = nb::none(),
+           "on_completion"_a = nb::none(), "token"_a = nb::none(), "output_device"_a = nb::none(),
            "Queues a run, and gives its Future. Dense inputs are read in place when it starts.")
       .def("inspect", &BoundModel::inspect, "shapes"_a = nb::none(), nb::kw_only(),
            "feeds"_a = nb::none(),

@@ -62,13 +62,6 @@ void bind_library(nb::module_& module) {
   module.def(
       "set_limit", [](nb::handle name, int64_t value) { set_limit(c_string(name), value); },
       nb::arg("name"), nb::arg("value"), "Moves a limit, for all that is loaded or planned later.");
-  module.def("devices", [] {
-    nb::list all;
-    for (const foveal_device& device : devices()) {
-      all.append(nb::make_tuple(device.name, device.description));
-    }
-    return all;
-  });
 }
 
 }  // namespace
@@ -82,6 +75,7 @@ NB_MODULE(_native, module) {
   bind_errors();
   heed_signals();
   bind_library(module);
+  bind_devices(module);
   bind_model(module);
   bind_images(module);
   bind_symbols(module);

@@ -45,6 +45,7 @@ Operand ArgumentReader::input(nb::handle object, bool is_list) {
   if (PyBool_Check(raw)) return raw == Py_True;
   if (PyLong_Check(raw)) return to_integer(object);
   if (PyFloat_CheckExact(raw)) return PyFloat_AS_DOUBLE(raw);
+  if (nb::isinstance<DeviceTensor>(object)) return nb::cast<const DeviceTensor&>(object).value;
   if (nb::isinstance<Symbol>(object)) {
     has_seen_symbol_ = true;
     return nb::cast<const Symbol&>(object).value;
@@ -78,6 +79,7 @@ std::pmr::vector<Operand> ArgumentReader::outputs(nb::handle out) {
   auto operands = list<Operand>(0);
   const auto add = [&](nb::handle array) {
     if (is_writable_array(array) && view_array(array, operands.emplace_back())) return;
+    if (nb::isinstance<DeviceTensor>(array)) return operands.push_back(input(array));
     refuse(std::string("out: expected a writable array of numbers in native byte order, got ") +
            (is_array(array) ? "another array" : nb::inst_name(array).c_str()));
   };

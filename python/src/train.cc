@@ -38,7 +38,8 @@ Trainer make_trainer(nb::handle model, const nb::kwargs& given) {
                        .freeze_count = freeze.size(),
                        .train = train.data(),
                        .train_count = train.size(),
-                       .precision = text(given["precision"])};
+                       .precision = text(given["precision"]),
+                       .device = text(given["device"])};
   read("label_smoothing", options.label_smoothing);
   read("momentum", options.momentum);
   read("dampening", options.dampening);

@@ -70,6 +70,7 @@ class CallReader {
   std::vector<Symbol> add_to(GraphBuilder& graph) const {
     require(outputs_.empty() && accumulation() == Accumulation{},
             "a node of a graph cannot write to outputs, or accumulate");
+    require(call_.device == nullptr, "a node runs on the device of its graph, and takes none");
     return graph.add(call_.op->operation, inputs_in(graph, operands_), settings_,
                      text_or(call_.name));
   }
@@ -77,7 +78,13 @@ class CallReader {
   Request request() {
     require(call_.name == nullptr, "only a node of a graph takes a name");
     for (const foveal_operand& operand : operands_) inputs_.push_back(argument_of(operand));
-    return {&call_.op->operation, inputs_, settings_, outputs_, accumulation(), call_.in_place};
+    return {&call_.op->operation,
+            inputs_,
+            settings_,
+            outputs_,
+            accumulation(),
+            call_.in_place,
+            call_.device != nullptr ? call_.device : std::string_view()};
   }
 
   Request request_with_data() {
@@ -127,7 +134,7 @@ class Execution {
         outputs_(arrays_of(array_of(given.outputs, given.output_count, "outputs"), memory_)),
         workspace_(static_cast<std::byte*>(given.workspace)),
         results_(memory_.list<Datum>(0)) {
-    if (outputs_.empty()) call.allocate(results_, outputs_);
+    if (outputs_.empty()) call.allocate(inputs_, results_, outputs_);
     call.check(inputs_, outputs_);
     std::ranges::for_each(inputs_, require_data);
     std::ranges::for_each(outputs_, require_data);

@@ -1,6 +1,7 @@
 #include "api/boundary.h"
 #include "api/handles.h"
 #include "core/atomic_file.h"
+#include "core/device.h"
 #include "core/function_ref.h"
 #include "formats/image/image.h"
 #include "formats/npy.h"
@@ -38,7 +39,7 @@ foveal_status foveal_read_npy(const char* path, foveal_value** tensor) {
 }
 
 foveal_status foveal_write_npy(const char* path, const foveal_value* tensor) {
-  return guarded([&] { write_npy(not_null(path, "path"), tensor_of(tensor)); });
+  return guarded([&] { write_npy(not_null(path, "path"), on_host(tensor_of(tensor))); });
 }
 
 foveal_status foveal_write_file(const char* path, const void* bytes, size_t size) {
@@ -63,6 +64,7 @@ foveal_status foveal_read_image_bytes(const void* bytes, size_t size,
 foveal_status foveal_write_image(const char* path, const foveal_value* image, int quality) {
   constexpr int usual_quality = 90;
   return guarded([&] {
-    write_image(not_null(path, "path"), tensor_of(image), quality != 0 ? quality : usual_quality);
+    write_image(not_null(path, "path"), on_host(tensor_of(image)),
+                quality != 0 ? quality : usual_quality);
   });
 }

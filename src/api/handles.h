@@ -46,12 +46,16 @@ struct Symbolic {
   std::shared_ptr<GraphBuilder> graph;  ///< None for a type alone.
 };
 
-/// Throws unless `value` is a tensor.
+/// Throws unless `value` is a tensor, which may lie on a device.
 const Tensor& tensor_of(const foveal_value* value);
 DType checked_dtype(foveal_dtype number);
 Type numeric_type(foveal_dtype dtype, const int64_t* shape, size_t rank);
 Shape shape_of(const int64_t* extents, size_t rank);
 void append_data(const foveal_value* const* values, size_t count, std::vector<Datum>& data);
+/// For work that reads the numbers itself.
+Datum downloaded(const Datum& datum);
+/// Null for a null id, and for the host.
+const Device* device_named(const char* id);
 ModelOptions model_options(const foveal_load_options& options);
 
 }  // namespace foveal::api

@@ -10,6 +10,8 @@
 
 #include "api/boundary.h"
 #include "api/handles.h"
+#include "backends/devices/loader.h"
+#include "calls/calls.h"
 #include "core/arithmetic.h"
 
 using namespace foveal;
@@ -30,9 +32,12 @@ struct Lease {
 };
 
 /// `end` is called only if this succeeds.
-foveal_value* leased(const Type& type, void* data, std::function<void()> end) {
+foveal_value* leased(const Type& type, void* data, std::function<void()> end,
+                     const Device* device = nullptr) {
   const auto lease = std::make_shared<Lease>();
-  auto* value = new foveal_value{Tensor(type, data, lease)};
+  auto* value = new foveal_value{device != nullptr
+                                     ? Tensor(type, {lease, static_cast<std::byte*>(data)}, *device)
+                                     : Tensor(type, data, lease)};
   lease->end = std::move(end);
   return value;
 }
@@ -101,16 +106,56 @@ std::optional<Dims> strides_of(const DLTensor& given, const Type& type) {
   return is_dense ? std::nullopt : std::optional(strides);
 }
 
+/// Null for the host's memory.
+const devices::Accelerator* accelerator_at(DLDevice place) {
+  const int type = place.device_type;
+  if (type == kDLCPU || type == kDLCUDAHost || type == kDLROCMHost) return nullptr;
+  if (type != kDLCUDA) {
+    fail(ErrorCode::unsupported,
+         "expected a tensor in the CPU's memory or CUDA's, got DLPack device {}", type);
+  }
+  return devices::open_device(fmt::format("cuda:{}", place.device_id));
+}
+
+DLDevice dlpack_place(const Device* device) {
+  if (device == nullptr) return {kDLCPU, 0};
+  const devices::Accelerator& accelerator = devices::accelerator_of(*device);
+  if (!accelerator.is_cuda()) {
+    fail(ErrorCode::unsupported, "a tensor on '{}' cannot go through DLPack; move it to the CPU",
+         device->id());
+  }
+  return {kDLCUDA, static_cast<int>(accelerator.index())};
+}
+
+/// A dense copy of an array that lies at any address of a CUDA device.
+Tensor copy_from_cuda(Array array, const Device& device) {
+  const std::span footprint = array.footprint();
+  array.device = &device;
+  array.buffer = {std::shared_ptr<void>(), footprint.data()};
+  const Tensor aligned = array.spanned().clone();
+  if (array.is_dense()) return aligned;
+  array.buffer = aligned.storage();
+  array.data = aligned.data() + (array.data - footprint.data());
+  return dense_copy(array);
+}
+
 struct Export {
   Export(Tensor given, DLDataType dtype)
       : tensor(std::move(given)),
         shape(tensor.shape()),
         strides(row_major_strides(shape)),
-        managed{{tensor.data(), {kDLCPU, 0}, shape.size(), dtype, shape.data(), strides.data(), 0},
+        managed{{tensor.data(), dlpack_place(tensor.device()), shape.size(), dtype, shape.data(),
+                 strides.data(), 0},
                 this,
                 destroy} {}
 
-  static void destroy(DLManagedTensor* self) { delete static_cast<Export*>(self->manager_ctx); }
+  static void destroy(DLManagedTensor* managed) {
+    const std::unique_ptr<Export> self(static_cast<Export*>(managed->manager_ctx));
+    // The consumer lets go as soon as its kernels are queued.
+    if (const Device* device = self->tensor.device()) {
+      guarded([&] { devices::accelerator_of(*device).finish_default_stream(); });
+    }
+  }
 
   Tensor tensor;
   Shape shape;
@@ -139,11 +184,7 @@ foveal_status foveal_tensor_map(foveal_dtype dtype, const int64_t* shape, size_t
 foveal_status foveal_tensor_from_dlpack(DLManagedTensor* managed, foveal_value** tensor) {
   return give(tensor, [&] {
     const DLTensor& given = not_null(managed, "managed")->dl_tensor;
-    const int device = given.device.device_type;
-    if (device != kDLCPU && device != kDLCUDAHost && device != kDLROCMHost) {
-      fail(ErrorCode::unsupported, "expected a tensor in the CPU's memory, got DLPack device {}",
-           device);
-    }
+    const devices::Accelerator* device = accelerator_at(given.device);
     require(given.ndim >= 0, "expected a rank of 0 or more, got {}", given.ndim);
     const Type type{dtype_of_dlpack(given.dtype), shape_of(given.shape, given.ndim)};
     type.check();
@@ -154,8 +195,16 @@ foveal_status foveal_tensor_from_dlpack(DLManagedTensor* managed, foveal_value**
       if (managed->deleter != nullptr) managed->deleter(managed);
     };
     const std::optional<Dims> strides = strides_of(given, type);
-    if (!strides) return leased(type, data, end);
-    auto* copy = new foveal_value{Tensor::copy_of(type, data, *strides)};
+    if (device != nullptr) device->finish_default_stream();
+    // Kernels count on the alignment that a device's own memory has.
+    constexpr uintptr_t cuda_alignment = 256;
+    const bool is_aligned =
+        data != nullptr && reinterpret_cast<uintptr_t>(data) % cuda_alignment == 0;
+    if (!strides && (device == nullptr || is_aligned)) return leased(type, data, end, device);
+    auto* copy = new foveal_value{
+        device != nullptr
+            ? copy_from_cuda({type, data, strides ? strides->data() : nullptr}, *device)
+            : Tensor::copy_of(type, data, *strides)};
     end();
     return copy;
   });

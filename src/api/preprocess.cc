@@ -56,6 +56,11 @@ ops::PreprocessOptions settings_from(const foveal_preprocess_options* options) {
   return given.json != nullptr ? preprocess_from_json(given.json).with(fields) : fields;
 }
 
+ModelOptions options_alone(const foveal_preprocess_options* options) {
+  const foveal_preprocess_options given = read_options(options);
+  return model_options({.threads = given.threads, .device = given.device});
+}
+
 const std::string& preprocess_text(const foveal_model* model) {
   const std::string* json = preprocessing_of(not_null(model, "model")->model.module());
   require(json != nullptr, "the model has no preprocessing");
@@ -89,8 +94,7 @@ Module api::attach_preprocess(Module module, const foveal_preprocess_options* op
 foveal_status foveal_preprocess_create(const foveal_preprocess_options* options,
                                        foveal_model** model) {
   return give(model, [&] {
-    return new foveal_model(preprocess_module(settings_from(options)),
-                            {.threads = read_options(options).threads});
+    return new foveal_model(preprocess_module(settings_from(options)), options_alone(options));
   });
 }
 
@@ -100,7 +104,7 @@ foveal_status foveal_preprocess_create_for(const foveal_model* model,
   return give(preprocess, [&] {
     const Module& module = not_null(model, "model")->model.module();
     return new foveal_model(preprocess_module(suited_to(module, settings_from(options))),
-                            {.threads = read_options(options).threads});
+                            options_alone(options));
   });
 }
 

@@ -59,6 +59,7 @@ std::vector<Datum> read_feed(const foveal_calibration& calibration, size_t feed,
   if (!calibration.read(calibration.context, feed, values.data(), inputs)) throw Stopped(false);
   std::vector<Datum> data;
   append_data(values.data(), inputs, data);
+  std::ranges::transform(data, data.begin(), downloaded);
   return data;
 }
 

@@ -5,6 +5,7 @@
 
 #include "api/boundary.h"
 #include "api/handles.h"
+#include "core/device.h"
 #include "core/stop_signal.h"
 #include "formats/onnx/messages.h"
 #include "formats/tflite/reader.h"
@@ -54,6 +55,22 @@ Json ports_json(const std::vector<Port>& ports) {
   return all;
 }
 
+Json placement_json(const Inspection& inspection) {
+  if (inspection.device == nullptr) return {};
+  const std::string& device = inspection.device->id();
+  Json steps = Json::array();
+  for (const Placement& step : inspection.placements) {
+    const bool is_on_cpu = !step.cpu_reason.empty();
+    steps.push_back({{"kernel", step.kernel},
+                     {"node", step.node},
+                     {"type", to_string(step.result)},
+                     {"device", is_on_cpu ? "cpu" : device},
+                     {"reason", is_on_cpu ? Json(step.cpu_reason) : Json()}});
+  }
+  return {
+      {"device", device}, {"device_bytes", inspection.device_bytes}, {"steps", std::move(steps)}};
+}
+
 Json inspection_json(const Module& module, const Inspection& inspection) {
   struct Tally {
     int64_t nodes = 0;
@@ -88,6 +105,7 @@ Json inspection_json(const Module& module, const Inspection& inspection) {
           {"weight_bytes", inspection.weight_bytes},
           {"packed_weight_bytes", or_null(inspection.packed_weight_bytes)},
           {"workspace_bytes", or_null(inspection.workspace_bytes)},
+          {"placement", placement_json(inspection)},
           {"notes", inspection.notes}};
 }
 
@@ -148,7 +166,7 @@ std::vector<InputHint> hints_by_input(const foveal_model& model, const foveal_in
   for (const foveal_input_hint& hint : array_of(hints, count, "hints")) {
     InputHint& known = by_input[model.find_input(hint.name)];
     if (hint.value != nullptr) {
-      known.value = hint.value->datum;
+      known.value = downloaded(hint.value->datum);
     } else {
       known.shape = shape_of(hint.shape, hint.rank);
     }

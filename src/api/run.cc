@@ -71,7 +71,8 @@ foveal_status foveal_model_run(const foveal_model* model, const foveal_value* co
     append_data(outputs, output_count, arguments.outputs);
     const std::span<const Symbol> wanted = wanted_by(given, engine, output_count, arguments.named);
     if (given.check_finite) check_finite(engine, arguments.inputs, wanted);
-    engine.run(arguments.inputs, wanted, arguments.outputs);
+    engine.run(arguments.inputs, wanted, arguments.outputs, nullptr,
+               device_named(given.output_device));
     deliver(arguments, {outputs, output_count});
   });
 }
@@ -82,7 +83,9 @@ foveal_status foveal_model_run_async(const foveal_model* model, const foveal_val
                                      const foveal_async_options* options, foveal_event** event) {
   return queue(options, event, [&] {
     const foveal_run_options given = read_options(run_options);
-    QueuedRun run{.model = not_null(model, "model")->share(), .checks_finite = given.check_finite};
+    QueuedRun run{.model = not_null(model, "model")->share(),
+                  .checks_finite = given.check_finite,
+                  .output_device = device_named(given.output_device)};
     append_data(inputs, input_count, run.inputs);
     if (outputs != nullptr) append_data(outputs, output_count, run.outputs);
     std::vector<Symbol> named;

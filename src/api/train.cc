@@ -3,6 +3,7 @@
 #include "api/boundary.h"
 #include "api/handles.h"
 #include "api/reports.h"
+#include "backends/devices/loader.h"
 #include "formats/onnx/writer.h"
 #include "train/trainer.h"
 
@@ -73,6 +74,15 @@ train::Options train_options(const foveal_train_options& given) {
           .seed = given.seed};
 }
 
+ModelOptions running_options(const foveal_train_options& given, const ModelOptions& model) {
+  ModelOptions options = model_options(
+      {.threads = given.threads, .precision = given.precision, .device = given.device});
+  if (given.device == nullptr && !devices::is_on_host(model.device)) options.device = model.device;
+  // Weights that change gain nothing from the cache, but compiled kernels do.
+  if (!devices::is_on_host(options.device)) options.cache_dir = model.cache_dir;
+  return options;
+}
+
 train::Batch batch_of(const foveal_value* const* inputs, size_t count, const foveal_value* labels) {
   const auto given = [](const foveal_value* value) {
     return foveal_value_kind(value) == FOVEAL_NOTHING ? Tensor() : tensor_of(value).aligned();
@@ -95,9 +105,9 @@ foveal_status foveal_trainer_create(const foveal_model* model, const foveal_trai
                                     foveal_trainer** trainer) {
   return give(trainer, [&] {
     const foveal_train_options given = read_options(options);
-    return new foveal_trainer(
-        not_null(model, "model")->model.module(), train_options(given),
-        model_options({.threads = given.threads, .precision = given.precision}));
+    const Model& source = not_null(model, "model")->model;
+    return new foveal_trainer(source.module(), train_options(given),
+                              running_options(given, source.options()));
   });
 }
 

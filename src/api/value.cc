@@ -1,6 +1,8 @@
 #include "api/boundary.h"
 #include "api/handles.h"
+#include "core/device.h"
 #include "foveal/calls.h"
+#include "graph/lowering.h"
 
 using namespace foveal;
 using namespace foveal::api;
@@ -55,6 +57,8 @@ void api::append_data(const foveal_value* const* values, size_t count, std::vect
     }
   }
 }
+
+Datum api::downloaded(const Datum& datum) { return map_members<Tensor>(datum, on_host); }
 
 const char* foveal_dtype_name(foveal_dtype dtype) {
   const std::optional<DType> known = dtype_from_number(dtype);
@@ -157,7 +161,9 @@ size_t foveal_tensor_size(const foveal_value* tensor) {
 
 void* foveal_tensor_data(const foveal_value* tensor) {
   const Tensor* held = as_tensor(tensor);
-  return held != nullptr && held->dtype() != DType::string ? held->data() : nullptr;
+  const bool is_readable =
+      held != nullptr && held->dtype() != DType::string && held->device() == nullptr;
+  return is_readable ? held->data() : nullptr;
 }
 
 foveal_string foveal_tensor_string(const foveal_value* tensor, size_t index) {

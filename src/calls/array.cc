@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/device.h"
 #include "core/limits.h"
 #include "ir/primitives.h"
 
@@ -33,6 +34,7 @@ bool Array::has_layout() const {
 }
 
 bool Array::is_aligned() const {
+  if (device != nullptr) return true;
   const int64_t alignment = std::min<int64_t>(size_of(type.dtype), alignof(double));
   return (reinterpret_cast<uintptr_t>(data) & (alignment - 1)) == 0 && has_layout();
 }
@@ -56,9 +58,15 @@ std::span<std::byte> Array::footprint() const {
   return {data != nullptr ? data - before : nullptr, static_cast<size_t>(before + after)};
 }
 
+Tensor Array::spanned() const {
+  const std::span bytes = footprint();
+  const Type whole =
+      is_dense() ? type : Type{type.dtype, {std::ssize(bytes) / size_of(type.dtype)}};
+  return device != nullptr ? Tensor(whole, buffer, *device) : Tensor(whole, bytes.data());
+}
+
 Tensor Array::copy() const {
-  const Tensor dense(type, data);
-  return is_dense() ? dense.clone() : Tensor::copy_of(type, data, strides);
+  return is_dense() ? copy_on(nullptr, spanned()) : Tensor::copy_of(type, data, strides);
 }
 
 std::string to_string(const Array& array) {
@@ -67,7 +75,8 @@ std::string to_string(const Array& array) {
 }
 
 bool overlap(const Array& a, const Array& b) {
-  if (a.data == nullptr || b.data == nullptr) return false;
+  if (a.data == nullptr || b.data == nullptr || a.device != b.device) return false;
+  if (a.device != nullptr) return overlap(a.spanned(), b.spanned());
   const std::span first = a.footprint();
   const std::span second = b.footprint();
   const std::less<const std::byte*> before;

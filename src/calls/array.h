@@ -5,16 +5,21 @@
 
 namespace foveal {
 
-/// Numbers in the caller's memory, at any strides.
+/// Numbers in the caller's memory or a device's, at any strides.
 struct Array {
   Type type;
   /// In bytes. None if the array is dense, and 0 on an axis of extent 1.
   Dims strides;
   std::byte* data = nullptr;
+  /// If it lies on a device: the footprint is then this whole buffer.
+  const Device* device = nullptr;
+  std::shared_ptr<std::byte> buffer;
 
   Array() = default;
   Array(const Type& type, void* data, const int64_t* byte_strides = nullptr);
-  Array(const Tensor& tensor) : type(tensor.type()), data(tensor.data()) {}
+  Array(const Tensor& tensor) : type(tensor.type()), data(tensor.data()), device(tensor.device()) {
+    if (device != nullptr) buffer = tensor.storage();
+  }
 
   bool is_dense() const { return strides.empty(); }
   bool is_aligned() const;
@@ -27,7 +32,9 @@ struct Array {
   bool lies_like(const Array& other) const {
     return type == other.type && strides == other.strides;
   }
-  /// A dense copy.
+  /// The array itself if it is dense, and otherwise its footprint as a vector.
+  Tensor spanned() const;
+  /// A dense copy on the host. An array on a device must be dense.
   Tensor copy() const;
 };
 

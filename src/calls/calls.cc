@@ -1,5 +1,6 @@
 #include "calls/calls.h"
 
+#include "backends/devices/loader.h"
 #include "core/bounded_cache.h"
 #include "graph/lowering.h"
 
@@ -29,7 +30,9 @@ int64_t constant_bytes(const Model& model) {
 }
 
 std::shared_ptr<const Model> new_model(const Request& request) {
-  return std::make_shared<const Model>(graph_of(request)->module(), ModelOptions{});
+  ModelOptions options;
+  if (!request.device.empty()) options.device = request.device;
+  return std::make_shared<const Model>(graph_of(request)->module(), options);
 }
 
 /// A function's graph has a cache of its own, so that other strides do not trace it again.
@@ -62,7 +65,7 @@ std::shared_ptr<const CachedCall> cached_call(const Request& request) {
   call->model = model_for(request, graph);
   int64_t bytes = constant_bytes(*call->model);
   try {
-    bytes += call->plan.emplace(call->model, request).weight_bytes();
+    bytes += call->plan.emplace(call->model, request).held_bytes();
   } catch (const Unplannable&) {
     bytes += staged_bytes(request);
   }
@@ -79,16 +82,20 @@ void run_planned(const PlannedCall& plan, const Request& request,
   }
   if (!request.outputs.empty()) return plan.execute(inputs, request.outputs, nullptr);
   auto outputs = memory.list<Array>(plan.output_count());
-  plan.allocate(results, outputs);
+  plan.allocate(inputs, results, outputs);
   plan.execute(inputs, outputs, nullptr);
 }
 
-/// Writes results that a model has computed to the outputs of `request`.
-void write_outputs(std::span<const Datum> computed, const Request& request) {
+const Operation& copying() {
   static const Operation identity("writing the outputs",
                                   [](GraphBuilder&, std::span<const Symbol> inputs) {
                                     return std::vector(inputs.begin(), inputs.end());
                                   });
+  return identity;
+}
+
+/// Writes results that a model has computed to the outputs of `request`.
+void write_outputs(std::span<const Datum> computed, const Request& request) {
   std::vector<Argument> inputs;
   for (const Datum& datum : computed) {
     const auto* tensor = std::get_if<Tensor>(&datum);
@@ -98,7 +105,7 @@ void write_outputs(std::span<const Datum> computed, const Request& request) {
     inputs.push_back({Array(*tensor)});
   }
   std::pmr::vector<Datum> none;
-  call({&identity, inputs, {}, request.outputs, request.accumulation}, none);
+  call({&copying(), inputs, {}, request.outputs, request.accumulation}, none);
 }
 
 void run_staged(const Model& model, const Request& request, std::pmr::vector<Datum>& results) {
@@ -106,13 +113,17 @@ void run_staged(const Model& model, const Request& request, std::pmr::vector<Dat
   for (const Argument& input : request.inputs) {
     if (!is_variable(input)) continue;
     if (const auto* array = std::get_if<Array>(&input.value)) {
-      inputs.emplace_back(array->is_dense() ? Tensor(array->type, array->data) : array->copy());
+      inputs.emplace_back(array->is_dense() ? array->spanned() : array->copy());
     } else {
       inputs.push_back(*std::get<const Datum*>(input.value));
     }
   }
+  const bool stays = std::ranges::any_of(inputs, [](const Datum& input) {
+    return std::ranges::any_of(members(input), &Tensor::device);
+  });
   results.resize(model.output_symbols().size());
-  model.run(inputs, model.output_symbols(), results);
+  model.run(inputs, model.output_symbols(), results, nullptr,
+            stays ? devices::open_device(model.options().device) : nullptr);
   if (request.outputs.empty() && request.accumulation == Accumulation{}) return;
   write_outputs(results, request);
   results.clear();
@@ -125,6 +136,13 @@ void call(Request request, std::pmr::vector<Datum>& results) {
   const std::shared_ptr<const CachedCall> cached = cached_call(request);
   if (cached->plan) return run_planned(*cached->plan, request, results);
   run_staged(*cached->model, request, results);
+}
+
+Tensor dense_copy(const Array& array) {
+  std::array inputs{Argument{array}};
+  std::pmr::vector<Datum> results;
+  call({&copying(), inputs}, results);
+  return std::get<Tensor>(results.front());
 }
 
 std::shared_ptr<const PlannedCall> plan_call(Request request) {

@@ -9,6 +9,9 @@ namespace foveal {
 /// receives new tensors if the request has no outputs.
 void call(Request request, std::pmr::vector<Datum>& results);
 
+/// A dense copy, made where the array lies.
+Tensor dense_copy(const Array& array);
+
 /// Its plain numbers are constants.
 std::shared_ptr<const PlannedCall> plan_call(Request request);
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "calls/recycled_memory.h"
+#include "core/device.h"
 #include "core/float_mode.h"
 #include "core/memory.h"
 #include "graph/lowering.h"
@@ -15,6 +16,8 @@ namespace {
 /// Where it lies is no part of a plan.
 Array form_of(Array array) {
   array.data = nullptr;
+  array.device = nullptr;
+  array.buffer.reset();
   return array;
 }
 
@@ -111,11 +114,14 @@ void PlannedCall::make_room(bool in_place) {
   workspace_bytes_ = bytes + cache_line_bytes - 1;
 }
 
-void PlannedCall::allocate(std::pmr::vector<Datum>& results,
+void PlannedCall::allocate(std::span<const Array> inputs, std::pmr::vector<Datum>& results,
                            std::pmr::vector<Array>& outputs) const {
   require(accumulation_ == Accumulation{}, "accumulating needs outputs to write to");
+  const Device* device = std::ranges::any_of(inputs, &Array::device) ? plan_->device() : nullptr;
   for (const Output& output : outputs_) {
-    outputs.emplace_back(std::get<Tensor>(results.emplace_back(recycled_tensor(output.form.type))));
+    const Type& type = output.form.type;
+    results.emplace_back(device != nullptr ? device->allocate(type) : recycled_tensor(type));
+    outputs.emplace_back(std::get<Tensor>(results.back()));
   }
 }
 
@@ -145,8 +151,8 @@ bool PlannedCall::can_write(size_t index, std::span<const Array> inputs,
     return plan_->can_overwrite(static_cast<int>(input), static_cast<int>(index));
   };
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const bool is_same = inputs[i].data == output.data && inputs[i].is_dense() &&
-                         inputs[i].type.bytes() == output.type.bytes();
+    const bool is_same = inputs[i].data == output.data && inputs[i].device == output.device &&
+                         inputs[i].is_dense() && inputs[i].type.bytes() == output.type.bytes();
     if (is_same ? !can_overwrite(i) : overlap(output, inputs[i])) return false;
   }
   // What the outputs held before comes after the plan's other inputs.
@@ -166,6 +172,9 @@ void PlannedCall::execute(std::span<const Array> inputs, std::span<const Array> 
 void PlannedCall::run(std::span<const Array> inputs, std::span<const Array> outputs,
                       std::byte* workspace) const {
   workspace += -reinterpret_cast<uintptr_t>(workspace) % cache_line_bytes;
+  if (std::ranges::any_of(inputs, &Array::device) || std::ranges::any_of(outputs, &Array::device)) {
+    return run_with_devices(inputs, outputs, workspace);
+  }
   const auto start_of = [](const Array& array) {
     return array.is_dense() ? array.data : array.footprint().data();
   };
@@ -185,6 +194,32 @@ void PlannedCall::run(std::span<const Array> inputs, std::span<const Array> outp
       outputs_[i].copy->run(targets[i], outputs[i].data);
     } else {
       std::copy_n(static_cast<std::byte*>(targets[i]), outputs[i].type.bytes(), outputs[i].data);
+    }
+  }
+}
+
+void PlannedCall::run_with_devices(std::span<const Array> inputs, std::span<const Array> outputs,
+                                   std::byte* workspace) const {
+  std::vector<Tensor> sources;
+  std::vector<Tensor> targets;
+  for (const Array& input : inputs) sources.push_back(input.spanned());
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Array& output = outputs[i];
+    if (accumulation_.beta != 0) sources.push_back(output.spanned());
+    if (const std::optional<int64_t>& room = outputs_[i].room;
+        room && !can_write(i, inputs, outputs)) {
+      targets.push_back(output.device != nullptr ? output.device->allocate(output.type)
+                                                 : Tensor(output.type, workspace + *room));
+    } else {
+      targets.push_back(output.spanned());
+    }
+  }
+  plan_->run_anywhere(sources, targets, workspace, nullptr);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs_[i].copy) {
+      outputs_[i].copy->run(targets[i].data(), outputs[i].data);
+    } else {
+      copy_elements(targets[i], outputs[i].spanned());
     }
   }
 }

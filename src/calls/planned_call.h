@@ -28,10 +28,13 @@ class PlannedCall {
   size_t output_count() const { return outputs_.size(); }
   const Type& output_type(size_t index) const { return outputs_[index].form.type; }
   int64_t workspace_bytes() const { return workspace_bytes_; }
-  int64_t weight_bytes() const { return plan_->weight_bytes(); }
+  /// What it keeps between calls.
+  int64_t held_bytes() const { return plan_->weight_bytes() + plan_->device_bytes(); }
 
-  /// Appends new tensors for a call that names no outputs to both lists.
-  void allocate(std::pmr::vector<Datum>& results, std::pmr::vector<Array>& outputs) const;
+  /// Appends new tensors for a call that names no outputs to both lists. They lie on the plan's
+  /// device if any input lies on one.
+  void allocate(std::span<const Array> inputs, std::pmr::vector<Datum>& results,
+                std::pmr::vector<Array>& outputs) const;
   /// Throws unless the arrays lie as they were planned to.
   void check(std::span<const Array> inputs, std::span<const Array> outputs) const;
   /// `inputs` are those that are variable. The workspace needs no alignment; with none, it is lent.
@@ -51,6 +54,8 @@ class PlannedCall {
   bool can_write(size_t index, std::span<const Array> inputs, std::span<const Array> outputs) const;
   void run(std::span<const Array> inputs, std::span<const Array> outputs,
            std::byte* workspace) const;
+  void run_with_devices(std::span<const Array> inputs, std::span<const Array> outputs,
+                        std::byte* workspace) const;
 
   std::shared_ptr<const Model> model_;
   std::vector<Array> inputs_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/device.h"
 #include "core/thread_pool.h"
 #include "graph/lowering.h"
 
@@ -33,12 +34,12 @@ void add(Hasher& key, const Argument& argument) {
     if (!argument.is_constant) {
       key(array->type);
     } else {
-      key(array->is_dense() ? Tensor(array->type, array->data) : array->copy());
+      key(array->is_dense() ? on_host(array->spanned()) : array->copy());
     }
   } else if (const auto* const* datum = std::get_if<const Datum*>(&argument.value)) {
     key((*datum)->index(), members(**datum).size());
     for (const Tensor& tensor : members(**datum)) {
-      argument.is_constant ? key(tensor) : key(tensor.type());
+      argument.is_constant ? key(on_host(tensor)) : key(tensor.type());
     }
   }
 }
@@ -46,12 +47,20 @@ void add(Hasher& key, const Argument& argument) {
 }  // namespace
 
 Resolved::Resolved(Request& request, Numbers numbers) {
+  const auto follow = [&](const Device* device) {
+    if (device != nullptr && request.device.empty()) request.device = device->id();
+  };
   bool has_numbers = false;
   for (Argument& input : request.inputs) {
     has_numbers |= std::holds_alternative<Number>(input.value);
-    auto* array = std::get_if<Array>(&input.value);
-    if (array != nullptr && !array->is_aligned()) *array = copies_.emplace_front(array->copy());
+    if (auto* array = std::get_if<Array>(&input.value)) {
+      if (!array->is_aligned()) *array = copies_.emplace_front(array->copy());
+      follow(array->device);
+    } else if (const auto* const* datum = std::get_if<const Datum*>(&input.value)) {
+      for (const Tensor& tensor : members(**datum)) follow(tensor.device());
+    }
   }
+  for (const Array& output : request.outputs) follow(output.device);
   if (has_numbers) resolve_numbers(request, numbers);
   for (size_t i = 0; i < request.outputs.size(); ++i) request.in_place |= needs_room(request, i);
 }
@@ -83,6 +92,7 @@ void Resolved::resolve_numbers(const Request& request, Numbers numbers) {
 Fingerprint graph_key(const Request& request) {
   Hasher key;
   key(request.operation->identity(), default_threads());
+  if (!request.device.empty()) key(request.device);
   for (const Argument& input : request.inputs) add(key, input);
   for (const Setting& setting : request.settings) {
     key(setting.name, setting.value.index());

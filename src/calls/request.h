@@ -49,10 +49,12 @@ struct Request {
   Accumulation accumulation = {};
   /// The outputs may be misaligned, or overlap the inputs.
   bool in_place = false;
+  /// An id. Empty for the device of its first array that has one, or else the CPU.
+  std::string_view device = {};
 };
 
 /// While it lives, a request has arrays in place of its numbers, and aligned copies in place of
-/// its misaligned arrays.
+/// its misaligned arrays. It names its device, unless that is the CPU.
 class Resolved {
  public:
   /// A number is either part of the plan, or an input that may change from call to call.

@@ -1,6 +1,7 @@
 #include "core/device.h"
 
 #include <cstring>
+#include <functional>
 
 namespace foveal {
 
@@ -29,6 +30,13 @@ Tensor copy_on(const Device* device, const Tensor& tensor) {
   Tensor copy = tensor_on(device, tensor.type());
   copy_elements(tensor, copy);
   return copy;
+}
+
+bool overlap(const Tensor& a, const Tensor& b) {
+  if (a.device() != b.device()) return false;
+  if (a.device() != nullptr && !a.device()->has_addresses()) return a.data() == b.data();
+  const std::less<const std::byte*> before;
+  return before(a.data(), b.data() + b.bytes()) && before(b.data(), a.data() + a.bytes());
 }
 
 }  // namespace foveal

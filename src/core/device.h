@@ -19,6 +19,8 @@ class Device {
 
   /// Such as "cuda:0".
   virtual const std::string& id() const = 0;
+  /// Whether the `data` of its tensors are addresses, rather than handles.
+  virtual bool has_addresses() const = 0;
   /// An uninitialised tensor of numbers.
   virtual Tensor allocate(const Type& type) const = 0;
   /// Between tensors of one size, each of which lies here or on the host, but not both there.
@@ -32,13 +34,12 @@ Tensor tensor_on(const Device* device, const Type& type);
 /// Between tensors of numbers of one size, wherever they lie.
 void copy_elements(const Tensor& from, const Tensor& to);
 Tensor copy_on(const Device* device, const Tensor& tensor);
+bool overlap(const Tensor& a, const Tensor& b);
 
 /// The tensor itself if it lies there, or else a copy.
 inline Tensor moved_to(const Device* device, const Tensor& tensor) {
   return tensor.device() == device ? tensor : copy_on(device, tensor);
 }
 inline Tensor on_host(const Tensor& tensor) { return moved_to(nullptr, tensor); }
-
-inline std::string id_of(const Device* device) { return device != nullptr ? device->id() : "cpu"; }
 
 }  // namespace foveal

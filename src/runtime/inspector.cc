@@ -94,6 +94,9 @@ void measure_memory(const Model& model, const DryRun& run, Inspection& inspectio
       model.backend().compile(extract(run.program(), run.program().inputs(), outputs));
   inspection.packed_weight_bytes = plan->weight_bytes();
   inspection.workspace_bytes = plan->workspace_bytes();
+  inspection.device = plan->device();
+  inspection.device_bytes = plan->device_bytes();
+  inspection.placements = plan->placements();
 }
 
 }  // namespace

@@ -30,6 +30,10 @@ struct Inspection {
   // Unknown if an output is. Extents that depend on data count at their largest.
   std::optional<int64_t> packed_weight_bytes;
   std::optional<int64_t> workspace_bytes;
+  // For an accelerator.
+  const Device* device = nullptr;
+  int64_t device_bytes = 0;
+  std::vector<Placement> placements;
 };
 
 /// Lowers the model without running it. There is one hint for each input.

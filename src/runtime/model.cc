@@ -71,7 +71,7 @@ void Model::check_arguments(std::span<const Datum> inputs, size_t wanted, size_t
 }
 
 void Model::run(std::span<const Datum> inputs, std::span<const Symbol> wanted,
-                std::span<Datum> outputs, Profile* profile) const {
+                std::span<Datum> outputs, Profile* profile, const Device* output_device) const {
   check_arguments(inputs, wanted.size(), outputs.size());
   for (const auto& file : module_.files) file->check_unchanged();
 
@@ -79,7 +79,8 @@ void Model::run(std::span<const Datum> inputs, std::span<const Symbol> wanted,
   const PowerSaving power_saving(options_.saves_power);
   std::unique_ptr<RunMemory> memory = borrow_memory();
   const ScopeExit give_back([&] { return_memory(std::move(memory)); });
-  StagedRun(module_, *backend_, stages_, *memory, profile).run(inputs, wanted, outputs);
+  StagedRun(module_, *backend_, stages_, *memory, profile)
+      .run(inputs, wanted, outputs, output_device);
 }
 
 std::unique_ptr<RunMemory> Model::borrow_memory() const {

@@ -38,10 +38,11 @@ class Model {
   std::span<const Symbol> output_symbols() const { return output_symbols_; }
 
   /// Computes the symbols `wanted` from `inputs`, which come in the module's order. An element of
-  /// `outputs` that holds a tensor is checked and written in place; the others are allocated.
+  /// `outputs` that holds a tensor is checked and written in place; the others are allocated
+  /// on `output_device`. Tensors may lie on any device.
   /// When all hold tensors, a run at shapes seen before allocates nothing.
   void run(std::span<const Datum> inputs, std::span<const Symbol> wanted, std::span<Datum> outputs,
-           Profile* profile = nullptr) const;
+           Profile* profile = nullptr, const Device* output_device = nullptr) const;
   /// Throws unless a run may take those inputs, for so many wanted symbols and outputs.
   void check_arguments(std::span<const Datum> inputs, size_t wanted, size_t outputs) const;
 

@@ -1,7 +1,6 @@
 #include "runtime/queued_run.h"
 
-#include <cstring>
-
+#include "core/device.h"
 #include "runtime/finite_check.h"
 
 namespace foveal {
@@ -19,10 +18,16 @@ void check_fits(const Tensor& target, const Datum& result, const std::string& na
 
 std::vector<Datum> QueuedRun::operator()(StopSignal& stop) const {
   std::vector<Datum> results(outputs.size());
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const auto* target = std::get_if<Tensor>(&outputs[i]);
+    if (target != nullptr && target->device() != output_device) {
+      results[i] = tensor_on(target->device(), target->type());
+    }
+  }
   {
     const StopSignal::Scope scope(&stop);
     if (checks_finite) check_finite(*model, inputs, wanted);
-    model->run(inputs, wanted, results);
+    model->run(inputs, wanted, results, nullptr, output_device);
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (const auto* target = std::get_if<Tensor>(&outputs[i])) {
@@ -32,7 +37,7 @@ std::vector<Datum> QueuedRun::operator()(StopSignal& stop) const {
   stop.commit();
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (const auto* target = std::get_if<Tensor>(&outputs[i])) {
-      std::memcpy(target->data(), std::get<Tensor>(results[i]).data(), target->bytes());
+      copy_elements(std::get<Tensor>(results[i]), *target);
       results[i] = *target;
     }
   }

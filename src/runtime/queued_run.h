@@ -16,6 +16,7 @@ struct QueuedRun {
   /// As for `Model::run`, but tensors are written only once the run can no longer fail or stop.
   std::vector<Datum> outputs;
   bool checks_finite = false;
+  const Device* output_device = nullptr;
 
   std::vector<Datum> operator()(StopSignal& stop) const;
 };

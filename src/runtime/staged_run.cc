@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/device.h"
 #include "core/memory.h"
 #include "core/stop_signal.h"
 #include "graph/lowering.h"
@@ -9,11 +10,6 @@
 
 namespace foveal {
 namespace {
-
-bool overlap(const Tensor& a, const Tensor& b) {
-  const std::less<const std::byte*> before;
-  return before(a.data(), b.data() + b.bytes()) && before(b.data(), a.data() + a.bytes());
-}
 
 bool overlaps_any(const Tensor& tensor, std::span<const Datum> outputs) {
   return std::ranges::any_of(outputs, [&](const Datum& output) {
@@ -25,12 +21,12 @@ bool overlaps_any(const Tensor& tensor, std::span<const Datum> outputs) {
 }  // namespace
 
 void StagedRun::run(std::span<const Datum> inputs, std::span<const Symbol> wanted,
-                    std::span<Datum> outputs) {
+                    std::span<Datum> outputs, const Device* output_device) {
   take_inputs(inputs, wanted, outputs);
   std::shared_ptr<const Stage> stage;
   while ((stage = cache_.find(key_)) && stage->guard) run_to_guard(*stage);
   if (!stage) stage = lower(inputs, wanted);
-  run_to_end(*stage, wanted, outputs);
+  run_to_end(*stage, wanted, outputs, output_device);
 }
 
 void StagedRun::take_inputs(std::span<const Datum> inputs, std::span<const Symbol> wanted,
@@ -105,7 +101,7 @@ Tensor StagedRun::fetch(Id id) {
     run_to_guard(*stage);
   }
   // A copy, since the caller's memory must not end up in a cached constant.
-  return known(id).clone();
+  return copy_on(nullptr, known(id));
 }
 
 /// The guard, and what is computed on the way to it that the rest of the graph will need.
@@ -146,19 +142,21 @@ void StagedRun::keep(const std::shared_ptr<Stage>& stage) {
 
 void StagedRun::run_to_guard(const Stage& stage) {
   check_stop();
-  memory_.output_pointers.clear();
+  memory_.outputs.clear();
   for (const auto& [id, type] : stage.exports) {
-    memory_.output_pointers.push_back(
-        computed_.insert_or_assign(id, Tensor(type)).first->second.data());
+    // All but the guard stay where the later stages will read them.
+    const Device* device = id == stage.guard ? nullptr : stage.plan->device();
+    memory_.outputs.push_back(
+        &computed_.insert_or_assign(id, tensor_on(device, type)).first->second);
   }
   run_plan(stage);
-  key_ = fingerprint_of(key_, known(stage.guard.value_or(0)));
+  key_ = fingerprint_of(key_, on_host(known(stage.guard.value_or(0))));
   ++stages_run_;
 }
 
 void StagedRun::run_to_end(const Stage& stage, std::span<const Symbol> wanted,
-                           std::span<Datum> outputs) {
-  memory_.output_pointers.clear();
+                           std::span<Datum> outputs, const Device* output_device) {
+  memory_.outputs.clear();
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (const auto* given = std::get_if<Tensor>(&outputs[i])) {
       const std::string& name = module_.symbol_names[wanted[i]];
@@ -171,12 +169,13 @@ void StagedRun::run_to_end(const Stage& stage, std::span<const Symbol> wanted,
       require(given->is_aligned() && !overlaps_any(*given, outputs.first(i)),
               "output '{}' is misaligned or overlaps another", name);
     } else {
-      outputs[i] = map_members<Tensor>(stage.results[i], [](const Stage::Result& result) {
-        return result.strings.has_data() ? result.strings.clone() : Tensor(result.type);
+      outputs[i] = map_members<Tensor>(stage.results[i], [&](const Stage::Result& result) {
+        return result.strings.has_data() ? result.strings.clone()
+                                         : tensor_on(output_device, result.type);
       });
     }
     for (const Tensor& tensor : members(outputs[i])) {
-      if (tensor.dtype() != DType::string) memory_.output_pointers.push_back(tensor.data());
+      if (tensor.dtype() != DType::string) memory_.outputs.push_back(&tensor);
     }
   }
   run_plan(stage);
@@ -192,10 +191,27 @@ void StagedRun::run_plan(const Stage& stage) {
     memory_.workspace = allocate_pages(with_room);
     memory_.workspace_bytes = with_room;
   }
+  bool uses_devices = false;
+  const auto address_of = [&](const Tensor& tensor) {
+    uses_devices |= tensor.device() != nullptr;
+    return tensor.data();
+  };
   memory_.input_pointers.clear();
-  for (const Id id : stage.inputs) memory_.input_pointers.push_back(known(id).data());
+  memory_.output_pointers.clear();
+  for (const Id id : stage.inputs) memory_.input_pointers.push_back(address_of(known(id)));
+  for (const Tensor* output : memory_.outputs)
+    memory_.output_pointers.push_back(address_of(*output));
+  if (uses_devices) return run_with_devices(stage);
   stage.plan->run(memory_.input_pointers, memory_.output_pointers, memory_.workspace.get(),
                   profile_);
+}
+
+void StagedRun::run_with_devices(const Stage& stage) {
+  std::vector<Tensor> inputs;
+  std::vector<Tensor> outputs;
+  for (const Id id : stage.inputs) inputs.push_back(known(id));
+  for (const Tensor* output : memory_.outputs) outputs.push_back(*output);
+  stage.plan->run_anywhere(inputs, outputs, memory_.workspace.get(), profile_);
 }
 
 }  // namespace foveal

@@ -17,7 +17,8 @@ using Datum = OneOrMany<Tensor>;
 struct RunMemory {
   std::shared_ptr<std::byte> workspace;
   int64_t workspace_bytes = 0;
-  std::vector<Tensor> inputs;  ///< All but strings, by their ids in the lowered program.
+  std::vector<Tensor> inputs;          ///< All but strings, by their ids in the lowered program.
+  std::vector<const Tensor*> outputs;  ///< Of the stage at hand.
   std::vector<const void*> input_pointers;
   std::vector<void*> output_pointers;
 };
@@ -30,7 +31,8 @@ class StagedRun final : private DataSource {
             Profile* profile)
       : module_(module), backend_(backend), cache_(cache), memory_(memory), profile_(profile) {}
 
-  void run(std::span<const Datum> inputs, std::span<const Symbol> wanted, std::span<Datum> outputs);
+  void run(std::span<const Datum> inputs, std::span<const Symbol> wanted, std::span<Datum> outputs,
+           const Device* output_device);
 
  private:
   void take_inputs(std::span<const Datum> inputs, std::span<const Symbol> wanted,
@@ -42,8 +44,10 @@ class StagedRun final : private DataSource {
   void keep(const std::shared_ptr<Stage>& stage);
 
   void run_to_guard(const Stage& stage);
-  void run_to_end(const Stage& stage, std::span<const Symbol> wanted, std::span<Datum> outputs);
+  void run_to_end(const Stage& stage, std::span<const Symbol> wanted, std::span<Datum> outputs,
+                  const Device* output_device);
   void run_plan(const Stage& stage);
+  void run_with_devices(const Stage& stage);
 
   bool is_known(Id id) const { return id < std::ssize(memory_.inputs) || computed_.contains(id); }
   const Tensor& known(Id id) const {

@@ -1,5 +1,7 @@
 #include "runtime/support.h"
 
+#include <algorithm>
+
 #include "passes/rewriter.h"
 #include "runtime/dry_run.h"
 
@@ -21,12 +23,12 @@ bool compiles(Backend& backend, const DryRun& run, const Node& node, Range instr
   std::vector<Id> inputs = dependencies(program, outputs, is_input);
   std::erase_if(inputs, std::not_fn(is_input));
   try {
-    backend.compile(extract(program, inputs, outputs));
+    return std::ranges::all_of(backend.compile(extract(program, inputs, outputs))->placements(),
+                               [](const Placement& step) { return step.cpu_reason.empty(); });
   } catch (const Error& error) {
     if (error.code() != ErrorCode::unsupported) throw error.within(node.label);
     return false;
   }
-  return true;
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "backends/cpu/walk.h"
 #include "core/atomic_file.h"
+#include "core/device.h"
 #include "core/memory.h"
 #include "train/editing.h"
 
@@ -38,7 +39,8 @@ void copy_transposed(const Tensor& from, const Dims& order, const Tensor& to) {
 
 }  // namespace
 
-State::State(const Network& network, const Options& options) : parameters_(network.state()) {
+State::State(const Network& network, const Options& options, const Device* device)
+    : parameters_(network.state()) {
   const Module& module = network.module();
   Hasher layout;
   layout(options.optimizer.kind, options.optimizer.states(), options.accumulate);
@@ -49,8 +51,8 @@ State::State(const Network& network, const Options& options) : parameters_(netwo
   }
   layout_ = layout.result();
   const size_t trained = network.trained_count();
-  const size_t first_sum = types.size() + options.optimizer.states() * trained;
-  for (size_t i = 0; types.size() < first_sum + (options.accumulate > 1 ? trained : 0); ++i)
+  first_sum_ = types.size() + options.optimizer.states() * trained;
+  for (size_t i = 0; types.size() < first_sum_ + (options.accumulate > 1 ? trained : 0); ++i)
     types.push_back(parameters_[i % trained].held_type());
 
   std::vector<size_t> offsets{0};
@@ -58,19 +60,20 @@ State::State(const Network& network, const Options& options) : parameters_(netwo
     offsets.push_back(offsets.back() + round_up(type.bytes(), cache_line_bytes));
   memory_ = allocate_pages(static_cast<int64_t>(offsets.back()));
   bytes_ = {memory_.get(), offsets.back()};
-  sums_ = bytes_.subspan(offsets[first_sum]);
+  sums_ = bytes_.subspan(offsets[first_sum_]);
   std::ranges::fill(bytes_, std::byte{});
   for (size_t i = 0; i < types.size(); ++i)
-    arrays_.emplace_back(types[i], memory_.get() + offsets[i], memory_);
+    in_block_.emplace_back(types[i], memory_.get() + offsets[i], memory_);
 
   const GraphIndex index(module);
   for (size_t i = 0; i < parameters_.size(); ++i) {
     const Tensor& given = *index.constant(parameters_[i].symbol);
     copy_transposed(given.dtype() == DType::f32 ? given : given.aligned().converted(DType::f32),
-                    parameters_[i].order, arrays_[i]);
+                    parameters_[i].order, in_block_[i]);
     for (const auto& file : module.files)
       file->release({given.data(), static_cast<size_t>(given.bytes())});
   }
+  for (const Tensor& array : in_block_) arrays_.push_back(moved_to(device, array));
   counters.loss_scale = options.loss_scale;
   counters.rate = options.optimizer.rate;
 }
@@ -78,13 +81,26 @@ State::State(const Network& network, const Options& options) : parameters_(netwo
 Tensor State::in_module_form(size_t index) const {
   const Parameter& parameter = parameters_[index];
   const Tensor result({DType::f32, parameter.type.shape});
-  copy_transposed(arrays_[index], inverse_permutation(parameter.order), result);
+  copy_transposed(on_host(arrays_[index]), inverse_permutation(parameter.order), result);
   return result.converted(parameter.type.dtype);
 }
 
-void State::clear_sums() { std::ranges::fill(sums_, std::byte{}); }
+void State::replace(size_t index, Tensor& next) {
+  if (next.device() != nullptr) return std::swap(arrays_[index], next);
+  copy_elements(next, arrays_[index]);
+}
+
+void State::clear_sums() {
+  std::ranges::fill(sums_, std::byte{});
+  upload(first_sum_);
+}
+
+void State::upload(size_t first) const {
+  for (size_t i = first; i < arrays_.size(); ++i) copy_elements(in_block_[i], arrays_[i]);
+}
 
 void State::checkpoint(const std::string& path, std::string_view note) const {
+  for (size_t i = 0; i < arrays_.size(); ++i) copy_elements(arrays_[i], in_block_[i]);
   const std::span note_bytes = std::as_bytes(std::span(note));
   const CheckpointHeader header{.layout = layout_,
                                 .content = content_of(counters, note_bytes, bytes_),
@@ -116,6 +132,7 @@ std::string State::restore(const std::string& path) {
       "{}: the checkpoint is cut short or damaged", path);
   std::string note(reinterpret_cast<const char*>(rest.data()), header.note_bytes);
   std::ranges::copy(rest.last(bytes_.size()), bytes_.begin());
+  upload(0);
   counters = header.counters;
   return note;
 }

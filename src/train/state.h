@@ -22,14 +22,16 @@ struct Counters {
 };
 
 /// All that training changes, in one block: the network's state, then the optimizer's, then the
-/// sums of gradients.
+/// sums of gradients. On a device the arrays lie there, and the block is only their way to a file.
 class State {
  public:
-  State(const Network& network, const Options& options);
+  State(const Network& network, const Options& options, const Device* device);
 
   std::span<const Tensor> arrays() const { return arrays_; }
   /// Array `index` of the network's state, as the module has it.
   Tensor in_module_form(size_t index) const;
+  /// Gives an array the numbers of `next`, which lies beside it and may get its old memory.
+  void replace(size_t index, Tensor& next);
   void clear_sums();
 
   /// `note` is the caller's, and comes back from `restore`.
@@ -40,12 +42,16 @@ class State {
   Counters counters;
 
  private:
+  void upload(size_t first) const;
+
   std::span<const Parameter> parameters_;
   Fingerprint layout_;
   std::shared_ptr<std::byte> memory_;
   std::span<std::byte> bytes_;
   std::span<std::byte> sums_;
-  std::vector<Tensor> arrays_;
+  size_t first_sum_;
+  std::vector<Tensor> in_block_;
+  std::vector<Tensor> arrays_;  // The same, unless they are on a device.
 };
 
 }  // namespace foveal::train

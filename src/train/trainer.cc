@@ -1,9 +1,9 @@
 #include "train/trainer.h"
 
 #include <cmath>
-#include <cstring>
 #include <utility>
 
+#include "backends/devices/loader.h"
 #include "core/float_mode.h"
 #include "core/memory.h"
 
@@ -39,7 +39,7 @@ Options checked_options(const Options& options) {
 Trainer::Trainer(Module module, const Options& options, const ModelOptions& running)
     : options_(checked_options(options)),
       network_(std::move(module), options),
-      state_(network_, options),
+      state_(network_, options, devices::open_device(running.device)),
       device_({.files = network_.module().files}, running) {
   check_gradients(network_);
 }
@@ -64,7 +64,7 @@ void Trainer::check(const Batch& batch) const {
           "labels: expected numbers, got strings");
 }
 
-const Trainer::Compiled& Trainer::compiled_for(Job job, const Batch& batch) {
+Trainer::Compiled& Trainer::compiled_for(Job job, const Batch& batch) {
   check(batch);
   Hasher key;
   key(job, batch.labels.has_data(), batch.labels.type());
@@ -86,6 +86,7 @@ Trainer::Compiled Trainer::compile(Job job, const BatchTypes& batch) const {
       is_step ? step_program(network_, batch, options_, job == Job::update)
               : StepProgram{inference_program(network_, batch, options_, job == Job::evaluate), {}};
   Compiled compiled{.replaces = std::move(made.replaces)};
+  for (const Id id : made.program.inputs()) compiled.input_types.push_back(made.program[id].type);
   for (const Id id : made.program.outputs()) compiled.output_types.push_back(made.program[id].type);
   compiled.plan = device_.backend().compile(std::move(made.program));
   compiled.plan->prepare();
@@ -98,12 +99,12 @@ Trainer::Compiled Trainer::compile(Job job, const BatchTypes& batch) const {
     const bool is_statistic = std::cmp_greater_equal(index, network_.trained_count()) &&
                               index < std::ssize(network_.state());
     const bool is_in_place = compiled.plan->can_overwrite(input, output++) && !is_statistic;
-    compiled.outputs.push_back(is_in_place ? array : Tensor(array.type()));
+    compiled.spares.push_back(is_in_place ? Tensor() : tensor_on(array.device(), array.type()));
   }
   return compiled;
 }
 
-void Trainer::run(const Compiled& compiled, const Batch& batch, std::span<void* const> outputs,
+void Trainer::run(const Compiled& compiled, const Batch& batch, std::span<const Tensor> outputs,
                   Profile* profile) {
   for (const auto& file : network_.module().files) file->check_unchanged();
   if (const int64_t bytes = compiled.plan->workspace_bytes(); bytes > workspace_bytes_) {
@@ -115,18 +116,26 @@ void Trainer::run(const Compiled& compiled, const Batch& batch, std::span<void* 
   const auto key = static_cast<uint32_t>(fingerprint_of(options_.seed, state_.counters.steps));
   const auto loss_scale = static_cast<float>(state_.counters.loss_scale);
   const ops::UpdateTerms<float> terms = update_terms();
-  std::vector<const void*> inputs;
-  for (const Tensor& input : batch.inputs) inputs.push_back(input.data());
-  if (batch.labels.has_data()) inputs.push_back(batch.labels.data());
-  inputs.push_back(&key);
+  std::vector<Tensor> inputs;
+  inputs.reserve(compiled.input_types.size());
+  const auto add = [&](std::span<const Tensor> more) {
+    inputs.insert(inputs.end(), more.begin(), more.end());
+  };
+  const auto add_numbers = [&](const void* numbers) {
+    inputs.emplace_back(compiled.input_types[inputs.size()], numbers);
+  };
+  add(batch.inputs);
+  if (batch.labels.has_data()) inputs.push_back(batch.labels);
+  add_numbers(&key);
   const size_t held = network_.state().size();
-  for (const Tensor& array : state_.arrays().first(held)) inputs.push_back(array.data());
+  add(state_.arrays().first(held));
   if (!compiled.replaces.empty()) {
-    inputs.insert(inputs.end(), {&loss_scale, &terms});
-    for (const Tensor& array : state_.arrays().subspan(held)) inputs.push_back(array.data());
+    add_numbers(&loss_scale);
+    add_numbers(&terms);
+    add(state_.arrays().subspan(held));
   }
   const FloatMode float_mode;
-  compiled.plan->run(inputs, outputs, workspace_.get(), profile);
+  compiled.plan->run_anywhere(inputs, outputs, workspace_.get(), profile);
 }
 
 ops::UpdateTerms<float> Trainer::update_terms() const {
@@ -160,20 +169,21 @@ ops::UpdateTerms<float> Trainer::update_terms() const {
 StepReport Trainer::step(const Batch& batch, Profile* profile) {
   Counters& counters = state_.counters;
   const bool updates = (counters.steps + 1) % options_.accumulate == 0;
-  const Compiled& compiled = compiled_for(updates ? Job::update : Job::accumulate, batch);
+  Compiled& compiled = compiled_for(updates ? Job::update : Job::accumulate, batch);
   StepReport report{};
-  std::vector<void*> outputs{&report.figures};
-  for (const Tensor& output : compiled.outputs) outputs.push_back(output.data());
+  std::vector outputs{Tensor(compiled.output_types[0], &report.figures)};
+  for (size_t i = 0; i < compiled.spares.size(); ++i) {
+    const Tensor& spare = compiled.spares[i];
+    outputs.push_back(spare.has_data() ? spare : state_.arrays()[compiled.replaces[i]]);
+  }
   run(compiled, batch, outputs, profile);
 
   ++counters.steps;
   report.was_skipped =
       !std::isfinite(report.figures.gradient_norm) || counters.sums_are_spoilt != 0;
   report.has_updated = updates && !report.was_skipped;
-  for (size_t i = 0; i < compiled.outputs.size() && !report.was_skipped; ++i) {
-    const Tensor& array = state_.arrays()[compiled.replaces[i]];
-    if (compiled.outputs[i].data() != array.data())
-      std::memcpy(array.data(), compiled.outputs[i].data(), array.bytes());
+  for (size_t i = 0; i < compiled.spares.size() && !report.was_skipped; ++i) {
+    if (compiled.spares[i].has_data()) state_.replace(compiled.replaces[i], compiled.spares[i]);
   }
   if (report.was_skipped) counters.has_overflowed = counters.sums_are_spoilt = 1;
   if (updates) count_update(report.has_updated);
@@ -194,17 +204,15 @@ void Trainer::count_update(bool is_applied) {
 
 StepFigures Trainer::evaluate(const Batch& batch) {
   StepFigures figures{.gradient_norm = NAN};
-  run(compiled_for(Job::evaluate, batch), batch, std::array<void*, 1>{&figures}, nullptr);
+  const Compiled& compiled = compiled_for(Job::evaluate, batch);
+  run(compiled, batch, std::array{Tensor(compiled.output_types[0], &figures)}, nullptr);
   return figures;
 }
 
 std::vector<Tensor> Trainer::predict(const Batch& batch) {
   const Compiled& compiled = compiled_for(Job::predict, batch);
-  std::vector<Tensor> results;
-  std::vector<void*> outputs;
-  for (const Type& type : compiled.output_types)
-    outputs.push_back(results.emplace_back(type).data());
-  run(compiled, batch, outputs, nullptr);
+  std::vector<Tensor> results(compiled.output_types.begin(), compiled.output_types.end());
+  run(compiled, batch, results, nullptr);
   return results;
 }
 

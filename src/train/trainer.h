@@ -48,17 +48,18 @@ class Trainer {
 
   struct Compiled {
     std::unique_ptr<Plan> plan;
+    std::vector<Type> input_types;
     std::vector<Type> output_types;
-    /// Where a step writes each output after its figures: into the state, or else to a spare array
-    /// that is copied there.
-    std::vector<Tensor> outputs;
+    /// A step writes each output after its figures into the state, unless it has a spare array
+    /// here, which then replaces the state's.
+    std::vector<Tensor> spares;
     std::vector<int> replaces;
   };
 
   void check(const Batch& batch) const;
-  const Compiled& compiled_for(Job job, const Batch& batch);
+  Compiled& compiled_for(Job job, const Batch& batch);
   Compiled compile(Job job, const BatchTypes& batch) const;
-  void run(const Compiled& compiled, const Batch& batch, std::span<void* const> outputs,
+  void run(const Compiled& compiled, const Batch& batch, std::span<const Tensor> outputs,
            Profile* profile);
   ops::UpdateTerms<float> update_terms() const;
   void count_update(bool is_applied);

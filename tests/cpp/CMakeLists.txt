@@ -18,6 +18,8 @@ file(GLOB api_test_sources CONFIGURE_DEPENDS api/*.cc)
 add_executable(api_tests ${api_test_sources})
 target_compile_options(api_tests PRIVATE -O0)
 target_link_libraries(api_tests PRIVATE foveal GTest::gtest_main)
+target_compile_definitions(api_tests PRIVATE TOY_BACKEND_FOLDER="$<TARGET_FILE_DIR:foveal_backend_toy>")
+add_dependencies(api_tests foveal_backend_toy)
 add_test(NAME api COMMAND api_tests)
 
 # These are also what `make races` runs.

@@ -14,15 +14,9 @@ namespace {
 
 DType any_byte_type(Trial& trial) { return trial.coin() ? DType::u8 : DType::i8; }
 
-Tensor uniform_integers(Trial& trial, const Shape& shape, DType dtype, int64_t low, int64_t high) {
-  std::vector<int64_t> numbers(shape.product());
-  for (int64_t& number : numbers) number = trial.between(low, high);
-  return Tensor::of(shape, numbers).converted(dtype);
-}
-
 Tensor any_bytes(Trial& trial, const Shape& shape, DType dtype) {
   const ops::Levels all = ops::Levels::of(dtype, 0);
-  return uniform_integers(trial, shape, dtype, all.low, all.high);
+  return trial.integers(shape, dtype, all.low, all.high);
 }
 
 ops::Levels any_levels(Trial& trial) {
@@ -72,7 +66,7 @@ Value any_ending(Trial& trial, Value sums) {
   const int64_t channels = sums.dim(-1);
   if (trial.coin()) {
     const int64_t most = trial.coin() ? 1 << 14 : 1 << 27;
-    sums = sums + trial.constant(uniform_integers(trial, {channels}, DType::i32, -most, most));
+    sums = sums + trial.constant(trial.integers({channels}, DType::i32, -most, most));
   }
   const int64_t kind = trial.between(0, 6);
   if (kind == 0) return sums;

@@ -243,8 +243,8 @@ def test_a_finished_graph_takes_no_edits(builder, x):
 def test_devices_and_options(builder, x):
     builder.output("y", ops.softmax(ops.relu(x, name="first"), name="second"))
     builder.finish()
-    for device in foveal.devices():
-        assert builder.supported_nodes(device.name) == {"first": True, "second": True}
+    for device in ("cpu", "reference"):
+        assert builder.supported_nodes(device) == {"first": True, "second": True}
     with pytest.raises(foveal.UnsupportedError, match="no device 'abacus'"):
         builder.supported_nodes("abacus")
     with pytest.raises(foveal.UnsupportedError, match="precision 'f8'"):

@@ -219,7 +219,7 @@ def test_threads_and_devices():
     foveal.set_threads(before)
     with pytest.raises(foveal.Error, match="got 0"):
         foveal.set_threads(0)
-    assert [device.name for device in foveal.devices()] == ["cpu", "reference"]
+    assert [device.name for device in foveal.devices()[:2]] == ["cpu", "reference"]
 
 
 def test_names_the_cpu_target():
@@ -238,4 +238,4 @@ def test_backend_runs_models_and_single_nodes():
     node = helper.make_node("Clip", ["x", "", "high"], ["y"])
     assert_same(foveal.backend.run_node(node, [i64(1, 5), np.int64(3)]), [i64(1, 3)])
     assert foveal.backend.supports_device("CPU")
-    assert not foveal.backend.supports_device("CUDA")
+    assert not foveal.backend.supports_device("ABACUS")

@@ -1,5 +1,7 @@
 #include "backends/devices/accelerator.h"
 
+#include <dlpack/dlpack.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -84,11 +86,13 @@ void Binding::run(int64_t* nanoseconds) const {
 }
 
 Accelerator::Accelerator(const Plugin& plugin, size_t index)
-    : plugin_(plugin), index_(index), id_(fmt::format("{}:{}", plugin.name(), index)) {
+    : plugin_(plugin), index_(index), id_(plugin.id_of(index)) {
   check(functions().open(index, &handle_));
   // So that keeping a block, which a destructor does, cannot fail.
   idle_.reserve(most_idle_blocks);
 }
+
+bool Accelerator::is_cuda() const { return traits().dlpack_type == kDLCUDA; }
 
 bool Accelerator::supports(const foveal_step& operation) const {
   return functions().supports(handle_, &operation);
@@ -156,15 +160,27 @@ void Accelerator::release_idle() const {
 }
 
 void Accelerator::transfer(const Tensor& from, const Tensor& to) const {
+  finish_after([&](const Stream& stream) {
+    if (from.device() == nullptr) return stream.upload(from.data(), Buffer(to), 0, to.bytes());
+    if (to.device() == nullptr) return stream.download(Buffer(from), 0, to.data(), to.bytes());
+    stream.copy(Buffer(from), 0, Buffer(to), 0, to.bytes());
+  });
+}
+
+void Accelerator::finish_default_stream() const {
+  finish_after(
+      [&](const Stream& stream) { check(functions().wait_for(stream.handle(), nullptr)); });
+}
+
+void Accelerator::finish_after(FunctionRef<void(const Stream&)> queue) const {
   functions();  // A forked child must stop before it meets a lock.
   const std::lock_guard lock(transfer_mutex_);
   const Stream& stream = transfers_ ? *transfers_ : transfers_.emplace(*this);
-  if (from.device() == nullptr) {
-    stream.upload(from.data(), Buffer(to), 0, to.bytes());
-  } else if (to.device() == nullptr) {
-    stream.download(Buffer(from), 0, to.data(), to.bytes());
-  } else {
-    stream.copy(Buffer(from), 0, Buffer(to), 0, to.bytes());
+  try {
+    queue(stream);
+  } catch (...) {
+    stream.drain();
+    throw;
   }
   stream.finish();
 }

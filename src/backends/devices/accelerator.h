@@ -8,6 +8,7 @@
 
 #include "backends/devices/plugin.h"
 #include "core/device.h"
+#include "core/function_ref.h"
 
 /// foveal/backend.h, which has the rules, as classes that own their handles and throw.
 namespace foveal::devices {
@@ -95,6 +96,8 @@ class Accelerator final : public Device {
 
   const std::string& id() const override { return id_; }
   size_t index() const { return index_; }
+  bool is_cuda() const;
+  bool has_addresses() const override { return is_cuda(); }
   const foveal_device_traits& traits() const { return plugin_.devices()[index_]; }
   bool supports(const foveal_step& operation) const;
 
@@ -103,6 +106,8 @@ class Accelerator final : public Device {
   /// A bounded amount of tensors' memory is kept when it is freed, for the next ones.
   Tensor allocate(const Type& type) const override;
   void transfer(const Tensor& from, const Tensor& to) const override;
+  /// For CUDA: waits for what other libraries have queued on the legacy default stream.
+  void finish_default_stream() const;
 
   // For the classes above.
   const Plugin& plugin() const { return plugin_; }
@@ -119,6 +124,8 @@ class Accelerator final : public Device {
   std::optional<Buffer> take_idle(int64_t bytes) const;
   void keep_idle(Idle block) const;
   void release_idle() const;
+  /// Finishes what `queue` puts on the stream that all transfers share.
+  void finish_after(FunctionRef<void(const Stream&)> queue) const;
 
   const Plugin& plugin_;
   size_t index_;

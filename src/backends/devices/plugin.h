@@ -18,6 +18,7 @@ class Plugin {
 
   const std::string& name() const { return name_; }
   const std::vector<foveal_device_traits>& devices() const { return devices_; }
+  std::string id_of(size_t index) const { return name_ + ':' + std::to_string(index); }
 
   /// False in a forked child, where the vendor's library has lost its threads and would hang.
   bool is_usable() const;

@@ -39,7 +39,7 @@ TEST(Memory, FromDLPackIsDeletedOnceUnlessRefused) {
   std::array<int64_t, 2> strides{1, 2};
   int deletions = 0;
   DLManagedTensor managed{{numbers.data(),
-                           {kDLCUDA, 0},
+                           {kDLVulkan, 0},
                            2,
                            {kDLFloat, 32, 1},
                            shape.data(),
@@ -47,7 +47,7 @@ TEST(Memory, FromDLPackIsDeletedOnceUnlessRefused) {
                            sizeof(float)},
                           &deletions,
                           [](DLManagedTensor* self) { ++*static_cast<int*>(self->manager_ctx); }};
-  EXPECT_TRUE(fails(FOVEAL_UNSUPPORTED, "device 2", [&] { from_dlpack(&managed); }));
+  EXPECT_TRUE(fails(FOVEAL_UNSUPPORTED, "device 7", [&] { from_dlpack(&managed); }));
   managed.dl_tensor.device.device_type = kDLCPU;
   EXPECT_EQ(elements_of<float>(from_dlpack(&managed)), (Floats{1, 3, 2, 4}));
   managed.dl_tensor.strides = nullptr;

@@ -24,9 +24,9 @@ TEST(Model, DescribesItsPorts) {
   EXPECT_TRUE(fails(FOVEAL_INVALID_ARGUMENT, "'z'; it takes 'x'", [&] { model.find_input("z"); }));
 }
 
-TEST(Model, RunsAtAnyShapeOnEveryDevice) {
-  for (const foveal_device& device : devices()) {
-    const Model model = dense_layer().load({.device = device.name});
+TEST(Model, RunsAtAnyShape) {
+  for (const char* device : {"cpu", "reference"}) {
+    const Model model = dense_layer().load({.device = device});
     EXPECT_EQ(elements_of<float>(model.run({floats({1, 2}, {1, 1})})[0]), (Floats{14, 0}));
     EXPECT_EQ(elements_of<float>(model.run({floats({2, 2}, {0, 3, 6, 0})})[0]),
               (Floats{19, 2, 16, 2}));
