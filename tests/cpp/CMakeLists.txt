@@ -32,3 +32,13 @@ set_tests_properties(threads PROPERTIES TIMEOUT 300)
 
 add_library(faulty_plugin MODULE plugins/faulty.cc)
 target_include_directories(faulty_plugin PRIVATE ../../include)
+
+# The back end for accelerators, on the OpenCL device if there is one.
+file(GLOB gpu_test_sources CONFIGURE_DEPENDS gpu/*.cc)
+add_executable(gpu_tests ${gpu_test_sources})
+target_compile_options(gpu_tests PRIVATE -O0)
+target_link_libraries(gpu_tests PRIVATE foveal_engine GTest::gtest_main)
+add_test(NAME gpu COMMAND gpu_tests)
+# PoCL's compiler leaks.
+set_tests_properties(gpu PROPERTIES
+  ENVIRONMENT "FOVEAL_BACKEND_PATH=${PROJECT_BINARY_DIR};LSAN_OPTIONS=detect_leaks=0")

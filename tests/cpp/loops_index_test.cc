@@ -27,5 +27,12 @@ TEST(LoopIndex, DividesOnlyWhereBoundsLeaveADoubt) {
   EXPECT_EQ(((row * 8 - column + 16) / 8).text(), "((row * 8 - column + 16) / 8)");
 }
 
+TEST(LoopIndex, NeighboursShareTheirDivision) {
+  const Index quad = Index::variable("quad", 0, 99);
+  EXPECT_EQ(((quad * 4 + 3) / 24).text(), "(quad / 6)");
+  EXPECT_EQ(((quad * 4 + 3) % 24).text(), "(quad % 6) * 4 + 3");
+  EXPECT_EQ(((quad * 4 + 3) % 7).text(), "((quad * 4 + 3) % 7)");
+}
+
 }  // namespace
 }  // namespace foveal::loops

@@ -35,7 +35,8 @@ std::vector<const std::string*> preprocessing_nodes(const Program& program) {
 }  // namespace
 
 Unit::Unit(const Program& source)
-    : program(legalize(source)), fusion(loops::fuse(program, preprocessing_nodes(source))) {}
+    : program(legalize(source)),
+      fusion(loops::fuse(program, {.saves_memory = preprocessing_nodes(source)})) {}
 
 const Tensor& Unit::constant(Id id) const {
   if (!constants_.contains(id)) constants_[id] = evaluate_constant(program, id).aligned();

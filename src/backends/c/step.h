@@ -91,7 +91,7 @@ class StepWriter final : private loops::Memory {
   std::string scratch(DType dtype, int64_t count);
   /// A pointer to an element of a value that is not inlined.
   std::string address(Id id, const Index& position);
-  std::string report_failure() override;
+  std::string report_failure();
 
   /// Notes loads within `body` at `position`, in arrays of `size` elements, as that kind of access.
   void expect(Access access, const Index& position, int64_t size, FunctionRef<void()> body);
@@ -118,6 +118,10 @@ class StepWriter final : private loops::Memory {
  private:
   std::string load(Id id, const Index& position) override;
   const Tensor& constant(Id id) override { return unit.constant(id); }
+  std::string report_bad_index(const Instruction& /*reader*/, const std::string& /*index*/,
+                               int64_t /*extent*/) override {
+    return report_failure();
+  }
   Step::Parameter& parameter(Step::Parameter::Kind kind, Id id, DType dtype);
   /// Gives the array's name, and notes the access.
   std::string accessed(Id id, const Index& position);

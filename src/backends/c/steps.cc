@@ -52,7 +52,7 @@ void write_scatter(StepWriter& writer, const prim::Scatter& scatter) {
   const Id updates = instruction.operands[2];
   write_part(writer, instruction.operands[0], 0, 0);
   writer.code.loop("i", writer[updates].type.shape[0], [&](const Index& update) {
-    const Index row = writer.printer.checked_place(instruction.operands[1], {update}, shape[0]);
+    const Index row = writer.printer.checked_place(instruction, {update}, shape[0]);
     writer.code.loops("i", shape.slice(1, shape.size()), [&](Indices indices) {
       indices.insert(indices.begin(), update);
       std::string value = writer.printer.element(updates, indices);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include "backends/loops/spelling.h"
 #include "ir/layout.h"
@@ -23,14 +24,13 @@ bool is_any_of(const Instruction& instruction) {
 }
 
 bool can_inline(const Instruction& instruction) {
-  if (instruction.as<prim::Concat>() != nullptr)
-    return instruction.operands.size() <= most_inlined_parts;
+  if (instruction.as<prim::Concat>() != nullptr) return !has_many_parts(instruction);
   return is_view(instruction) || is_elementwise(instruction) ||
          is_any_of<prim::Iota, prim::Pad, prim::Gather, prim::Reduce>(instruction);
 }
 
 bool can_inline_operands(const Instruction& instruction) {
-  return can_inline(instruction) || is_product(instruction) ||
+  return can_inline(instruction) ||
          is_any_of<prim::Concat, prim::Scatter, prim::Cumulative>(instruction);
 }
 
@@ -61,8 +61,8 @@ bool is_free(const Program& program, Id id) {
 
 /// For each product, the last of the narrowest values that follow from it and from constants alone.
 /// If the product cannot join a later step, that is the value to store.
-std::vector<std::optional<Id>> products_by_tail(const Program& program,
-                                                const std::vector<int>& uses) {
+std::vector<std::optional<Id>> products_by_tail(const Program& program, const FusionRules& rules) {
+  const std::vector<int> uses = count_uses(program);
   std::vector<Id> reader(program.size(), -1);
   for (Id id = 0; id < program.size(); ++id) {
     if (uses[id] == 0) continue;
@@ -78,7 +78,7 @@ std::vector<std::optional<Id>> products_by_tail(const Program& program,
   };
   std::vector<std::optional<Id>> products(program.size());
   for (Id id = 0; id < program.size(); ++id) {
-    if (uses[id] == 0 || program[id].is_constant || !is_product(program[id])) continue;
+    if (uses[id] == 0 || program[id].is_constant || !rules.reading(program[id])) continue;
     Id tail = id;
     for (Id at = id, length = 0; continues(at) && length < deepest_chain / 2; ++length) {
       at = reader[at];
@@ -87,6 +87,33 @@ std::vector<std::optional<Id>> products_by_tail(const Program& program,
     products[tail] = id;
   }
   return products;
+}
+
+/// The values to store, so that no step can need more arrays than the rules allow.
+std::vector<bool> cuts_for_arrays(const Program& program, const FusionRules& rules) {
+  std::vector<bool> is_cut(program.size());
+  if (rules.most_arrays == 0) return is_cut;
+  std::vector<std::set<Id>> arrays(program.size());
+  for (Id id = 0; id < program.size(); ++id) {
+    const Instruction& instruction = program[id];
+    std::set<Id>& behind = arrays[id];
+    if (!instruction.is_constant) {
+      // A gather reports to an array of its own.
+      if (instruction.as<prim::Gather>() != nullptr) behind.insert(id);
+      for (const Id operand : instruction.operands)
+        behind.insert(arrays[operand].begin(), arrays[operand].end());
+    }
+    if (behind.size() > rules.most_arrays && !has_many_parts(instruction)) {
+      behind = {id};
+      for (const Id operand : instruction.operands) {
+        is_cut[operand] = true;
+        arrays[operand] = {operand};
+        behind.insert(operand);
+      }
+    }
+    if (behind.empty() || !can_inline(instruction) || rules.reading(instruction)) behind = {id};
+  }
+  return is_cut;
 }
 
 /// How a value is read. Reads in one *frame* are at the same position in the same loop, and so
@@ -109,10 +136,11 @@ struct Reads {
 
 class Fuser {
  public:
-  Fuser(const Program& program, std::span<const std::string* const> saves_memory)
+  Fuser(const Program& program, const FusionRules& rules)
       : program_(program),
-        saves_memory_(saves_memory),
-        tails_(products_by_tail(program, count_uses(program))),
+        rules_(rules),
+        tails_(products_by_tail(program, rules)),
+        is_cut_(cuts_for_arrays(program, rules)),
         reads_(program.size()),
         fusion_{std::vector(program.size(), Role::unused), {}} {}
 
@@ -134,13 +162,13 @@ class Fuser {
 
  private:
   bool saves_memory(Id id) const {
-    return std::ranges::count(saves_memory_, program_[id].origin) > 0;
+    return std::ranges::count(rules_.saves_memory, program_[id].origin) > 0;
   }
 
   Role role_of(Id id) const {
     const Instruction& instruction = program_[id];
     const Reads& reads = reads_[id];
-    const bool may_inline = !reads.needs_memory && reads.depth < deepest_chain;
+    const bool may_inline = !reads.needs_memory && !is_cut_[id] && reads.depth < deepest_chain;
     if (instruction.is_constant) {
       return may_inline && is_formula(program_, id) ? Role::inlined : Role::constant;
     }
@@ -150,8 +178,9 @@ class Fuser {
     const Id frame = reads.frame.value_or(-1);
     const auto finished = fusion_.products.find(frame);
     const bool has_product = finished != fusion_.products.end();
-    bool is_inlined = can_inline(instruction) && (!reads.is_repeated || is_free(program_, id) ||
-                                                  (reads.may_repeat && saves_memory(id)));
+    bool is_inlined =
+        can_inline(instruction) && !rules_.reading(instruction) &&
+        (!reads.is_repeated || is_free(program_, id) || (reads.may_repeat && saves_memory(id)));
     if (tails_[id]) is_inlined = !reads.is_repeated && frame >= 0 && !has_product;
     if (has_product && finished->second == id) is_inlined = true;
     return is_inlined ? Role::inlined : Role::stored;
@@ -161,14 +190,15 @@ class Fuser {
     const Instruction& instruction = program_[id];
     const bool keeps_positions =
         is_elementwise(instruction) || instruction.as<prim::Reshape>() != nullptr;
+    const std::optional<Reading> reading = rules_.reading(instruction);
     for (int slot = 0; const Id operand : instruction.operands) {
       const bool is_padded = instruction.as<prim::Pad>() != nullptr && slot++ == 0;
       const bool is_spread = program_[operand].type.size() < instruction.type.size() &&
                              !is_padded && instruction.as<prim::Concat>() == nullptr;
       Reads reads = reads_[id];
       if (!keeps_positions || is_spread) reads.frame = --last_frame_;
-      reads.is_repeated |= is_spread || is_product(instruction);
-      reads.needs_memory = !can_inline_operands(instruction);
+      reads.is_repeated |= is_spread || reading == Reading::often;
+      reads.needs_memory = !reading && !can_inline_operands(instruction);
       if (!is_free(program_, id)) reads.may_repeat = saves_memory(id);
       ++reads.depth;
       reads_[operand].add(reads);
@@ -176,8 +206,9 @@ class Fuser {
   }
 
   const Program& program_;
-  std::span<const std::string* const> saves_memory_;
+  const FusionRules& rules_;
   std::vector<std::optional<Id>> tails_;
+  std::vector<bool> is_cut_;
   std::vector<Reads> reads_;
   Fusion fusion_;
   Id last_frame_ = -1;
@@ -190,13 +221,18 @@ bool is_elementwise(const Instruction& instruction) {
          instruction.as_composite<ScalarComposite>() != nullptr;
 }
 
+bool has_many_parts(const Instruction& instruction) {
+  return instruction.as<prim::Concat>() != nullptr &&
+         instruction.operands.size() > most_inlined_parts;
+}
+
 bool is_product(const Instruction& instruction) {
   return is_any_of<prim::Conv, prim::Dot>(instruction) ||
          instruction.as_composite<ops::Pool>() != nullptr;
 }
 
-Fusion fuse(const Program& program, std::span<const std::string* const> saves_memory) {
-  return Fuser(program, saves_memory).run();
+Fusion fuse(const Program& program, const FusionRules& rules) {
+  return Fuser(program, rules).run();
 }
 
 }  // namespace foveal::loops

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -27,12 +29,30 @@ struct Fusion {
 /// Whether it is a scalar function, or a composite that is spelled as one.
 bool is_elementwise(const Instruction& instruction);
 
+/// A concat that is never inlined, and is better written part by part.
+bool has_many_parts(const Instruction& instruction);
+
 /// A convolution, a matrix product or a pool.
 bool is_product(const Instruction& instruction);
 
+/// How the kernel of a product reads each element of its operands.
+enum class Reading : uint8_t { once, often };
+
+struct FusionRules {
+  /// Answers for the instructions that count as products: the back end has kernels for them, which
+  /// read their operands and finish their results through a `Printer`.
+  std::function<std::optional<Reading>(const Instruction&)> reading =
+      [](const Instruction& instruction) {
+        return is_product(instruction) ? std::optional(Reading::often) : std::nullopt;
+      };
+  /// Within these nodes, named by their origins, work is repeated rather than stored.
+  std::span<const std::string* const> saves_memory = {};
+  /// The most arrays behind a product, and behind the rest of its step; 0 for any number.
+  size_t most_arrays = 0;
+};
+
 /// Inlines whatever `Printer` can compute, unless that would repeat work that matters. The operands
 /// of loops, host functions, transforms, `top_k` and other composites are never inlined.
-/// Within a node that `saves_memory` names, by its origin, work is repeated rather than stored.
-Fusion fuse(const Program& program, std::span<const std::string* const> saves_memory = {});
+Fusion fuse(const Program& program, const FusionRules& rules);
 
 }  // namespace foveal::loops

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 namespace foveal::loops {
 
@@ -103,6 +104,14 @@ Index Index::divided(int64_t divisor, bool is_remainder) const {
   const int64_t least = std::max<int64_t>(low(), 0) / divisor;
   const int64_t most = high() / divisor;
   if (least == most) return is_remainder ? *this - least * divisor : least;
+  // As in (4 * i + 1) % 8, which is 4 * (i % 2) + 1: neighbours then share their division.
+  for (const Multiple& term : terms_) {
+    const int64_t common = std::gcd(term.factor, divisor);
+    if (common == 1 || common == divisor) continue;
+    const auto [whole, rest] = split(common);
+    if (rest.low() < 0 || rest.high() >= common) continue;
+    return is_remainder ? whole % (divisor / common) * common + rest : whole / (divisor / common);
+  }
   Index result;
   result.terms_.push_back(
       {.factor = 1,

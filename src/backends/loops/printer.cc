@@ -18,6 +18,8 @@ Indices narrowed(Indices indices, const Shape& shape) {
   return indices;
 }
 
+std::string carrier_name(DType dtype) { return type_name(carrier_of(dtype)); }
+
 std::string key_of(Id id, const Indices& indices) {
   std::string key = std::to_string(id);
   for (const Index& index : indices) key += ',' + index.text();
@@ -65,7 +67,7 @@ std::string Printer::element(Id id, const Indices& indices) {
   if (const std::string* known = code_.recall(key)) return *known;
   std::string name = role == Fusion::Role::inlined
                          ? compute(id, indices)
-                         : code_.define("t", type_name(type.dtype),
+                         : code_.define("t", carrier_name(type.dtype),
                                         memory_.load(id, flatten(indices, type.shape)));
   code_.remember(std::move(key), name);
   return name;
@@ -76,7 +78,7 @@ std::string Printer::compute(Id id, const Indices& indices) {
   const Instruction& instruction = program_[id];
   const DType dtype = instruction.type.dtype;
   const auto named = [&](const std::string& text) {
-    return code_.define("t", type_name(dtype), text);
+    return code_.define("t", carrier_name(dtype), text);
   };
   if (is_elementwise(instruction)) return named(scalar(instruction, indices));
   if (instruction.as<prim::Iota>() != nullptr) return named(indices[0].text());
@@ -114,7 +116,7 @@ std::string Printer::pad(const Instruction& instruction, const Indices& indices)
   }
   std::erase(conditions, "");
   std::string name = code_.fresh("t");
-  code_.line("{} {} = {};", type_name(instruction.type.dtype), name,
+  code_.line("{} {} = {};", carrier_name(instruction.type.dtype), name,
              element(instruction.operands[1], {}));
   code_.block(conditions.empty() ? "" : fmt::format("if ({})", fmt::join(conditions, " && ")), [&] {
     Indices source = indices;
@@ -133,7 +135,7 @@ std::string Printer::concat(const Instruction& instruction, const Indices& indic
   const int axis = instruction.as<prim::Concat>()->axis;
   const Index& place = indices[axis];
   std::string name = code_.fresh("t");
-  code_.line("{} {};", type_name(instruction.type.dtype), name);
+  code_.line("{} {};", carrier_name(instruction.type.dtype), name);
   int64_t end = 0;
   std::string_view keyword;
   for (const Id part : instruction.operands) {
@@ -175,7 +177,8 @@ std::pair<double, double> Printer::bounds(Id id, int depth) {
   return sum.first >= any.first && sum.second <= any.second ? sum : any;
 }
 
-Index Printer::checked_place(Id indices, const Indices& at, int64_t extent) {
+Index Printer::checked_place(const Instruction& reader, const Indices& at, int64_t extent) {
+  const Id indices = reader.operands[1];
   const std::string given = element(indices, at);
   const auto [low, high] = bounds(indices);
   std::string place = "(int32_t)" + given;
@@ -183,7 +186,7 @@ Index Printer::checked_place(Id indices, const Indices& at, int64_t extent) {
   if (low < static_cast<double>(-extent) || high >= static_cast<double>(extent)) {
     const std::string is_valid =
         code_.define("valid", "int", fmt::format("{0} >= -{1} && {0} < {1}", given, extent));
-    code_.line("if (!{}) {}", is_valid, memory_.report_failure());
+    code_.line("if (!{}) {}", is_valid, memory_.report_bad_index(reader, given, extent));
     place = fmt::format("{} ? ({}) : 0", is_valid, place);
   }
   return Index::variable(code_.define("j", "int32_t", place), 0, extent - 1);
@@ -194,7 +197,7 @@ std::string Printer::gather(const Instruction& instruction, const Indices& indic
   const auto first = indices.begin() + axis;
   const auto last = first + program_[instruction.operands[1]].type.shape.size();
   Indices source(indices.begin(), first);
-  source.push_back(checked_place(instruction.operands[1], {first, last},
+  source.push_back(checked_place(instruction, {first, last},
                                  program_[instruction.operands[0]].type.shape[axis]));
   source.insert(source.end(), last, indices.end());
   return element(instruction.operands[0], source);

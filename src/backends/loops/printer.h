@@ -17,8 +17,10 @@ class Memory {
   /// An expression for the element at that row-major position.
   virtual std::string load(Id id, const Index& position) = 0;
   virtual const Tensor& constant(Id id) = 0;
-  /// A statement that makes the run fail, as when an index is out of range. The code goes on.
-  virtual std::string report_failure() = 0;
+  /// A statement that makes the run fail, since `reader` was given an index that is out of range.
+  /// The code goes on.
+  virtual std::string report_bad_index(const Instruction& reader, const std::string& index,
+                                       int64_t extent) = 0;
 };
 
 /// Prints the statements that compute single elements: scalar functions as they are spelled, views
@@ -37,9 +39,9 @@ class Printer {
   /// From now on `text` is the element of `id` that is asked for, as for the sum of a product.
   void bind(Id id, std::string text) { bound_[id] = std::move(text); }
 
-  /// An element of `indices` as a place on an axis of `extent`, checked unless it is certain to be
-  /// one.
-  Index checked_place(Id indices, const Indices& at, int64_t extent);
+  /// One of the indices of a gather or a scatter, as a place on an axis of `extent`. It is checked
+  /// unless it is certain to be one.
+  Index checked_place(const Instruction& reader, const Indices& at, int64_t extent);
 
  private:
   std::string scalar(const Instruction& instruction, const Indices& indices);

@@ -70,8 +70,10 @@ std::string formula_of(ScalarFn fn, DType dtype) {
 
 template <class T>
 std::string float_literal(T number) {
-  if (std::isnan(number)) return "NAN";
-  if (std::isinf(number)) return number < 0 ? "-INFINITY" : "INFINITY";
+  // These are float32, which would make a call of an overloaded function ambiguous.
+  const std::string widening = sizeof(T) == sizeof(float) ? "" : "(double)";
+  if (std::isnan(number)) return widening + "NAN";
+  if (std::isinf(number)) return widening + (number < 0 ? "-INFINITY" : "INFINITY");
   std::string text = fmt::format("{}", number);
   if (text.find_first_of(".e") == std::string::npos) text += ".0";
   return sizeof(T) == sizeof(float) ? text + 'f' : text;
@@ -98,13 +100,18 @@ std::string type_name(DType dtype) {
   return fmt::format("{}int{}_t", is_signed_int(dtype) ? "" : "u", 8 * size_of(dtype));
 }
 
+DType carrier_of(DType dtype) {
+  if (has_spelling(dtype) || size_of(dtype) > 2) return dtype;
+  return size_of(dtype) == 1 ? DType::u8 : DType::u16;
+}
+
 std::string type_tag(DType dtype) {
   if (dtype == DType::boolean) return "bool";
   return fmt::format("{}{}", to_string(dtype).front(), 8 * size_of(dtype));
 }
 
 std::string Spelling::literal(const Tensor& tensor, int64_t position) const {
-  return visit_native(tensor.dtype(), [&]<class T>(T) {
+  return visit_native(carrier_of(tensor.dtype()), [&]<class T>(T) {
     const T number = reinterpret_cast<const T*>(tensor.data())[position];
     if constexpr (std::is_floating_point_v<T>) {
       return float_literal(number);
@@ -159,6 +166,7 @@ std::string Spelling::apply(ScalarFn fn, DType dtype, std::span<const std::strin
 
 std::string Spelling::cast(DType from, DType to, const std::string& operand) {
   const std::string name = fmt::format("{}_from_{}", type_tag(to), type_tag(from));
+  if (!has_spelling(from) || !has_spelling(to)) return fmt::format("{}({})", name, operand);
   if (to == DType::boolean) return call(name, to, from, "return a != 0;", {{operand}});
   if (!is_float(from) || is_float(to)) return fmt::format("({}){}", type_name(to), operand);
   if (size_of(to) < 4) return fmt::format("({}){}", type_name(to), cast(from, DType::i32, operand));
@@ -174,6 +182,8 @@ std::string Spelling::cast(DType from, DType to, const std::string& operand) {
 }
 
 std::string Spelling::bitcast(DType from, DType to, const std::string& operand) {
+  from = carrier_of(from);
+  to = carrier_of(to);
   if (!is_float(from) && !is_float(to)) return fmt::format("({}){}", type_name(to), operand);
   return call(fmt::format("{}_as_{}", type_tag(from), type_tag(to)), to, from,
               fmt::format("union {{ {} from; {} to; }} both;\n  both.from = a;\n  return both.to;",

@@ -12,6 +12,8 @@ namespace foveal::loops {
 /// Whether C has the type. Booleans are bytes.
 bool has_spelling(DType dtype);
 std::string type_name(DType dtype);
+/// The type itself if C has it, and for a narrow one the unsigned type that holds its bits.
+DType carrier_of(DType dtype);
 /// Such as "f32", for the names of helpers.
 std::string type_tag(DType dtype);
 
@@ -33,6 +35,7 @@ class Spelling {
 
   /// Any function but `cast`, on operands of `dtype`.
   std::string apply(ScalarFn fn, DType dtype, std::span<const std::string> operands);
+  /// For a type that C lacks, it calls a helper such as `f32_from_f16`, which the back end defines.
   std::string cast(DType from, DType to, const std::string& operand);
   std::string bitcast(DType from, DType to, const std::string& operand);
 

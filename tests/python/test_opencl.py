@@ -1,0 +1,50 @@
+"""Whole models on the OpenCL device, which in CI is PoCL. `make check-opencl` runs more."""
+
+import os
+
+import pytest
+import test_onnx_suite as suite
+from training_models import batch_for, transformer
+
+import foveal
+from tools.accuracy import TOLERANCE, worst_error
+from tools.photos import CAT, FACE, photo_batch
+
+DEVICE = "opencl"
+
+pytestmark = pytest.mark.skipif(DEVICE in foveal.absent_backends(), reason="there is no OpenCL")
+
+
+def assert_agrees_on_the_device_alone(source, feed):
+    model = foveal.load(source, device=DEVICE)
+    assert worst_error(model.run(feed), foveal.load(source).run(feed)) <= TOLERANCE
+    shapes = {name: array.shape for name, array in feed.items()}
+    steps = model.inspect(shapes)["placement"]["steps"]
+    assert steps
+    assert [step for step in steps if step["device"] == "cpu"] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "feed"),
+    [
+        ("yunet_n_dynamic", {"input": photo_batch([FACE], (96, 128), 0, 1)}),
+        ("fastestdet_coco", {"input.1": photo_batch([CAT], (352, 352), 0, 255)}),
+    ],
+    ids=["yunet", "fastestdet"],
+)
+def test_a_detector_agrees_with_the_cpu(test_data, name, feed):
+    assert_agrees_on_the_device_alone(test_data / "models" / f"{name}.onnx", feed)
+
+
+def test_a_transformer_agrees_with_the_cpu():
+    model = transformer()
+    assert_agrees_on_the_device_alone(model.SerializeToString(), batch_for(model)[0])
+
+
+@pytest.mark.parametrize(
+    "test",
+    suite.NODE_TESTS if "FOVEAL_ALL_OF_OPENCL" in os.environ else suite.NODE_TESTS[::400],
+    ids=lambda test: test.name,
+)
+def test_node(test):
+    suite.test_backend(test, DEVICE)
