@@ -38,6 +38,13 @@ if(FOVEAL_BUILD_PYTHON)
   set(in_wheel COMPONENT python EXCLUDE_FROM_ALL)
   cmake_path(SET wheel_lib NORMALIZE bin/${bin_to_lib})
   set_target_properties(_native PROPERTIES INSTALL_RPATH $ORIGIN/${wheel_lib})
+  if(TARGET foveal_backend_cuda)
+    # Where NVIDIA's wheels put their libraries, for CUDA 13 and for 12.
+    file(RELATIVE_PATH to_nvidia /foveal/${wheel_lib} /nvidia)
+    set(folders cu13 cuda_nvrtc cublas cudnn)
+    list(TRANSFORM folders REPLACE ".+" "$ORIGIN/${to_nvidia}/\\0/lib")
+    set_target_properties(foveal_backend_cuda PROPERTIES INSTALL_RPATH "${folders}")
+  endif()
   install(TARGETS _native LIBRARY DESTINATION foveal ${in_wheel})
   install(TARGETS foveal foveal_cli ${backends}
     RUNTIME DESTINATION foveal/bin ${in_wheel}

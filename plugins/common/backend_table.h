@@ -21,8 +21,7 @@ constexpr foveal_backend backend_table() {
     return guarded([&] { *device = new Device(index); });
   };
   table.allocate = [](void* device, int64_t bytes, void** buffer) {
-    // A handle is never null, and neither vendor gives one for no bytes.
-    return guarded([&] { *buffer = static_cast<Device*>(device)->allocate(bytes ? bytes : 1); });
+    return guarded([&] { *buffer = static_cast<Device*>(device)->allocate(bytes); });
   };
   table.release = [](void* device, void* buffer) { static_cast<Device*>(device)->release(buffer); };
 
@@ -31,21 +30,18 @@ constexpr foveal_backend backend_table() {
   };
   table.destroy_stream = [](void* stream) { delete static_cast<Stream*>(stream); };
   table.upload = [](void* stream, const void* host, void* buffer, int64_t offset, int64_t bytes) {
-    if (bytes == 0) return FOVEAL_OK;
     return guarded([&] { static_cast<Stream*>(stream)->upload(host, buffer, offset, bytes); });
   };
   table.download = [](void* stream, void* buffer, int64_t offset, void* host, int64_t bytes) {
-    if (bytes == 0) return FOVEAL_OK;
     return guarded([&] { static_cast<Stream*>(stream)->download(buffer, offset, host, bytes); });
   };
   table.copy = [](void* stream, void* from, int64_t from_offset, void* to, int64_t to_offset,
                   int64_t bytes) {
-    if (bytes == 0) return FOVEAL_OK;
     return guarded(
         [&] { static_cast<Stream*>(stream)->copy(from, from_offset, to, to_offset, bytes); });
   };
   table.wait_for = [](void* stream, void* other) {
-    return guarded([&] { static_cast<Stream*>(stream)->wait_for(*static_cast<Stream*>(other)); });
+    return guarded([&] { static_cast<Stream*>(stream)->wait_for(static_cast<Stream*>(other)); });
   };
   table.finish = [](void* stream) {
     return guarded([&] { static_cast<Stream*>(stream)->finish(); });

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 
 #include <string>
-#include <utility>
+#include <vector>
 
 #include "common/failure.h"
 
@@ -12,12 +12,16 @@ namespace foveal::plugin {
 /// A vendor's shared library. It stays loaded, since such libraries start threads.
 class VendorLibrary {
  public:
-  /// `what` says in a message what the file is part of.
-  VendorLibrary(std::string file, const std::string& what)
-      : file_(std::move(file)), handle_(dlopen(file_.c_str(), RTLD_NOW | RTLD_LOCAL)) {
-    if (!handle_) {
-      throw Failure(FOVEAL_UNSUPPORTED, "cannot load " + file_ + " (" + what + "): " + dlerror());
+  /// Loads the first of the files that it can. `what` says in a message what they are.
+  VendorLibrary(const std::vector<std::string>& files, const std::string& what) {
+    std::string reasons;
+    for (const std::string& file : files) {
+      file_ = file;
+      handle_ = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+      if (handle_) return;
+      reasons += (reasons.empty() ? ": " : "; ") + std::string(dlerror());
     }
+    throw Failure(FOVEAL_UNSUPPORTED, "cannot load " + what + reasons);
   }
 
   void* find(const char* name) const {
@@ -28,7 +32,7 @@ class VendorLibrary {
 
  private:
   std::string file_;
-  void* handle_;
+  void* handle_ = nullptr;
 };
 
 template <class Signature>

@@ -12,7 +12,7 @@
 namespace foveal::plugin::opencl {
 
 struct Api {
-  VendorLibrary library{"libOpenCL.so.1", "the OpenCL loader"};
+  VendorLibrary library{{"libOpenCL.so.1"}, "the OpenCL loader"};
   FOVEAL_VENDOR_FUNCTION(clBuildProgram);
   FOVEAL_VENDOR_FUNCTION(clCreateBuffer);
   FOVEAL_VENDOR_FUNCTION(clCreateCommandQueue);

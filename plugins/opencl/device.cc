@@ -141,12 +141,12 @@ void Stream::copy(void* from, int64_t from_offset, void* to, int64_t to_offset, 
        from_offset, to_offset, bytes, 0, nullptr, nullptr);
 }
 
-void Stream::wait_for(Stream& other) {
+void Stream::wait_for(const Stream* other) {
   cl_event marker = nullptr;
-  call(api().clEnqueueMarkerWithWaitList, other.queue(), 0, nullptr, &marker);
+  call(api().clEnqueueMarkerWithWaitList, other->queue(), 0, nullptr, &marker);
   const Owned<cl_event> owned(marker);
   // An event of another queue may never happen unless that queue is flushed.
-  call(api().clFlush, other.queue());
+  call(api().clFlush, other->queue());
   call(api().clEnqueueBarrierWithWaitList, queue(), 1, &marker, nullptr);
 }
 

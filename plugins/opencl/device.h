@@ -39,7 +39,7 @@ class Stream {
   void upload(const void* host, void* buffer, int64_t offset, int64_t bytes);
   void download(void* buffer, int64_t offset, void* host, int64_t bytes);
   void copy(void* from, int64_t from_offset, void* to, int64_t to_offset, int64_t bytes);
-  void wait_for(Stream& other);
+  void wait_for(const Stream* other);
   void finish();
 
  private:

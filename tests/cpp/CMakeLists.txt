@@ -30,6 +30,8 @@ target_link_libraries(thread_tests PRIVATE foveal GTest::gtest_main)
 add_test(NAME threads COMMAND thread_tests)
 set_tests_properties(threads PROPERTIES TIMEOUT 300)
 
+add_subdirectory(drivers)
+
 add_library(faulty_plugin MODULE plugins/faulty.cc)
 target_include_directories(faulty_plugin PRIVATE ../../include)
 
