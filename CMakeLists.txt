@@ -28,6 +28,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   # All code has fused multiply-adds here, and formulas that must round as on x86 would get them.
   add_compile_options(-ffp-contract=off)
+  # Notes on a change in GCC 10, which no function that the library exports meets.
+  add_compile_options(-Wno-psabi)
 endif()
 
 add_subdirectory(src)

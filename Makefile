@@ -8,6 +8,7 @@ CLANG_TIDY ?= clang-tidy-22
 VENV := build/venv
 BENCH_VENV := build/bench-venv
 RAY_VENV := build/ray-venv
+ARM_SYSROOT := build/arm-sysroot
 EARLIER_ONNX := build/earlier-onnx
 WITH_FOVEAL := PYTHONPATH=build/release/python
 C_SOURCES = $(shell git ls-files '*.c' '*.cc' '*.cpp' '*.h' '*.hpp')
@@ -15,6 +16,7 @@ C_SOURCES = $(shell git ls-files '*.c' '*.cc' '*.cpp' '*.h' '*.hpp')
 .PHONY: help soak build demo fashion test sanitize races lint format bench bench-report check-models \
         check-c packages fashion-data lint-packages cortex-m-packages opencl-packages
 .PHONY: dist wheel deb check-install check-dist check-ray deb-packages ray-packages
+.PHONY: build-arm test-arm test-clang arm-packages clang-packages
 # Two package managers or two builds must not run at once. Ninja uses every core by itself.
 .NOTPARALLEL:
 
@@ -44,6 +46,19 @@ races: packages ## Run the stream and many-thread tests under ThreadSanitizer
 	cmake --preset races
 	cmake --build --preset races
 	ctest --preset races
+
+build-arm: packages arm-packages $(ARM_SYSROOT)/unpacked ## Cross-build for 64-bit Arm, in build/arm
+	cmake --preset arm
+	cmake --build --preset arm
+
+test-arm: build-arm ## Run its C++ tests under QEMU, with and without the int8 dot product
+	ctest --preset cortex-a76
+	ctest --preset cortex-a53
+
+test-clang: packages clang-packages ## Run the C++ tests under Clang; HIGHWAY names the prefix of another Highway
+	cmake --preset clang -U hwy_DIR -Dhwy_ROOT="$(abspath $(HIGHWAY))"
+	cmake --build --preset clang
+	ctest --preset clang
 
 lint: build lint-packages $(VENV)/lint.installed ## Check formatting, lints and types
 	@clang-format-19 --dry-run --Werror $(C_SOURCES)
@@ -106,6 +121,16 @@ opencl-packages:
 
 ray-packages:
 	@tools/install-packages iproute2
+
+arm-packages:
+	@tools/install-packages g++-aarch64-linux-gnu qemu-user
+
+clang-packages:
+	@tools/install-packages clang-22
+
+$(ARM_SYSROOT)/unpacked: requirements/debian.txt
+	@tools/make-arm-sysroot $(@D) libstdc++6 $$(grep -E -e '-(dev|headers)$$' $< | grep -v ^python)
+	@touch $@
 
 fashion-data:
 	@tools/install-packages dataset-fashion-mnist

@@ -51,7 +51,7 @@ typedef struct foveal_device {
 } foveal_device;
 
 FOVEAL_API const char* foveal_version(void);
-/* The instruction set that the CPU kernels use: "avx512", "avx2" or "baseline". */
+/* The CPU kernels' instruction set: "avx512", "avx2" or "baseline"; Arm: "neon_dot" or "neon". */
 FOVEAL_API foveal_status foveal_cpu_target(const char** name);
 /* The first call of either loads every back end. devices.h has more. */
 FOVEAL_API size_t foveal_device_count(void);

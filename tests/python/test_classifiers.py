@@ -13,7 +13,7 @@ from tools import classifiers, photos, resnet
 from tools.accuracy import TOLERANCE, relative_l2
 from tools.reference import open_session, run_session
 
-TARGETS = ("baseline", "avx2", "avx512")
+TARGETS = ("neon", "neon_dot") if "neon" in foveal.cpu_target else ("baseline", "avx2", "avx512")
 BUILDERS = (
     classifiers.resnet18,
     classifiers.resnet50,

@@ -224,7 +224,8 @@ def test_threads_and_devices():
 
 def test_names_the_cpu_target():
     code = "import foveal; print(foveal.cpu_target)"
-    assert python(code, FOVEAL_CPU_TARGET="baseline") == "baseline"
+    lowest = "neon" if "neon" in foveal.cpu_target else "baseline"
+    assert python(code, FOVEAL_CPU_TARGET="baseline") == lowest
 
 
 def test_import_leaves_optional_packages_alone():

@@ -16,6 +16,8 @@ from onnx_cases import assert_same, load
 from random_graphs import Graph
 from random_layers import CHANNELS, IMAGE_LAYERS, MOVING_LAYERS, SEQUENCE_LAYERS
 
+import foveal
+
 EXAMPLES = int(os.environ.get("FOVEAL_RANDOM_GRAPHS", "150"))
 
 
@@ -95,6 +97,8 @@ def test_images_that_run_in_bands(random, depth, threads):
 @pytest.mark.parametrize("target", ["avx2", "baseline"])
 def test_on_lower_targets(target):
     """A process keeps its target, so each has its own."""
+    if target == "avx2" and "neon" in foveal.cpu_target:
+        pytest.skip("only x86 has it")
     limits = {"FOVEAL_CPU_TARGET": target, "FOVEAL_RANDOM_GRAPHS": str(EXAMPLES // 2)}
     command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "not lower_targets"]
     subprocess.run(command, env=os.environ | limits, check=True)
