@@ -21,10 +21,9 @@ std::unique_ptr<Backend> make_backend(const Module& module, const ModelOptions& 
   int threads = options.threads;
   if (threads == 0) threads = options.saves_power ? 1 : default_threads();
   if (options.device == "reference") return make_reference_backend();
-  cpu::BackendOptions on_cpu{threads, module.files, options.cache_dir, options.precision};
+  const cpu::BackendOptions on_cpu{threads, module.files, options.cache_dir, options.precision};
   const Device* device = devices::open_device(options.device);
-  return device != nullptr ? gpu::make_backend(*device, std::move(on_cpu))
-                           : cpu::make_backend(std::move(on_cpu));
+  return device != nullptr ? gpu::make_backend(*device, on_cpu) : cpu::make_backend(on_cpu);
 }
 
 bool fits(const std::vector<Dimension>& declared, const Shape& shape) {

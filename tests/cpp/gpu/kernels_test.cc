@@ -1,7 +1,9 @@
 // The kernels that only a large GPU, or tensor cores, would be given. `foveal devices --check` has
 // the cases for a device as it is.
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <iostream>
 
 #include "gpu_trial.h"
 #include "ops/arithmetic.h"
