@@ -10,6 +10,10 @@
 
 mock_cuda::Position mock_position;
 
+// The kernels define these for themselves.
+#define int64_t kernel_int64_t
+#define uint64_t kernel_uint64_t
+
 #define threadIdx mock_position.thread
 #define blockIdx mock_position.block
 #define blockDim mock_position.block_size

@@ -141,6 +141,8 @@ CUresult cuInit(unsigned) { return has_fault("no device") ? CUDA_ERROR_NO_DEVICE
 CUresult cuDriverGetVersion(int* version) {
   return give(version, has_fault("old driver") ? 11080 : CUDA_VERSION);
 }
+/// The real NVRTC asks the driver for its cache this way.
+CUresult cuGetExportTable(const void**, const CUuuid*) { return CUDA_ERROR_NOT_SUPPORTED; }
 CUresult cuGetErrorName(CUresult status, const char** name) {
   switch (status) {
     case CUDA_ERROR_NO_DEVICE: return give(name, "CUDA_ERROR_NO_DEVICE");
