@@ -78,6 +78,7 @@ void print_bench(const Json& report) {
   for (const auto& [name, type] : report["inputs"].items()) {
     table.push_back({"input", name + ": " + type.get<std::string>()});
   }
+  table.push_back({"device", report["device"]});
   table.push_back({"threads", report["threads"].dump()});
   table.push_back({"cpu target", report["cpu_target"]});
   table.push_back({"runs", report["runs"].dump()});
@@ -113,6 +114,7 @@ void bench(const Arguments& arguments) {
     milliseconds[fmt::format("p{}", percent)] = times[times.size() * percent / 100];
   }
   Json report = {{"inputs", types},
+                 {"device", arguments.device},
                  {"threads", arguments.threads > 0 ? arguments.threads : foveal_threads()},
                  {"cpu_target", cpu_target()},
                  {"runs", times.size()},

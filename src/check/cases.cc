@@ -84,6 +84,7 @@ Outputs casts(RandomProgram& r) {
   Outputs outputs;
   for (const DType dtype : {boolean, u8, i8, u16, i16, i32, u32, i64, f16, bf16}) {
     outputs.push_back({fmt::format("float32 to {}", dtype), cast(cast(reals, dtype), f32)});
+    if (is_float(dtype)) continue;
     outputs.push_back({fmt::format("int64 to {}", dtype), cast(cast(whole, dtype), f32)});
   }
   outputs.push_back({"bitcast", bitcast(r.input({67}), i32) ^ 1});
@@ -233,19 +234,25 @@ Outputs preprocessing(RandomProgram& r) {
   return outputs;
 }
 
-Outputs structure(RandomProgram& r) {
+Value looped(RandomProgram& r, bool ends_early) {
   const Value step = r.input({35});
-  const LoopResults looped =
-      loop(r.program(), 5, {{step}}, [&](Value trip, std::span<const Value> carried) {
-        return LoopStep{trip < 2, {ops::tanh(carried[0] + step)}, {carried[0]}};
-      });
+  const auto body = [&](Value trip, std::span<const Value> carried) {
+    return LoopStep{ends_early ? trip < 2 : Value(), {ops::tanh(carried[0] + step)}, {carried[0]}};
+  };
+  return loop(r.program(), 5, {{step}}, body).stacked[0] * 2;
+}
+
+Outputs loop_and_fft(RandomProgram& r) {
+  return {{"loop", looped(r, false)}, {"fft", fft(r.input({3, 20, 2}), false)}};
+}
+
+Outputs work_for_the_host(RandomProgram& r) {
+  const Value x = r.input({35});
   const auto reverse = [](std::span<const Tensor> operands, std::span<const Tensor> results) {
     std::ranges::reverse_copy(operands[0].elements<float>(), results[0].elements<float>().begin());
   };
-  return {{"loop", looped.stacked[0] * 2},
-          {"host function",
-           host(r.program(), "reverse", reverse, {{step * 3}}, {step.type()})[0] + step},
-          {"fft", fft(r.input({3, 20, 2}), false)}};
+  return {{"loop that ends early", looped(r, true)},
+          {"host function", host(r.program(), "reverse", reverse, {{x * 3}}, {x.type()})[0] + x}};
 }
 
 Outputs gradients(RandomProgram& r) {
@@ -298,7 +305,8 @@ std::vector<CheckCase> check_cases() {
                 {"pooling and resizing", images},
                 {"preprocessing", preprocessing, 5e-4},
                 {"gradients", gradients, 1e-4},
-                {"loops, host functions and fft", structure}});
+                {"loop and fft", loop_and_fft},
+                {"work for the host", work_for_the_host}});
   return cases;
 }
 

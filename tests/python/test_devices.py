@@ -327,11 +327,11 @@ def test_training_agrees_with_the_cpu_and_shares_its_checkpoints(
 
 
 def test_a_trainer_keeps_its_weights_on_the_device():
-    wide = parse(
-        "g(float[n, 4] x) => (y) { y = MatMul(x, w) }", w=np.zeros((4, 5 << 20), "float32")
-    )
+    wide = load(parse("g(float[n, 4] x) => (y) { y = MatMul(x, w) }", w=normal(4, 1 << 18)))
+    held = foveal.to_device(np.zeros(60 << 20, np.uint8), "toy")
     with pytest.raises(foveal.OutOfMemoryError, match="toy:0"):
-        foveal.Trainer(load(wide), device="toy")
+        foveal.Trainer(wide, optimizer=foveal.Adam(), device="toy")
+    del held
 
 
 class CudaView:
@@ -401,7 +401,7 @@ def test_the_check_passes(device, command):
     if device == "toy:0":
         assert "attention" in on_cpu
     else:
-        assert on_cpu == {"loops, host functions and fft"}
+        assert on_cpu == {"work for the host"}
 
 
 def test_the_check_passes_on_the_cpu():

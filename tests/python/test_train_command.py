@@ -54,6 +54,14 @@ def test_it_learns_the_folders(train, build_folder):
     assert "green, pale" in finished([*run, "--labels", "tuned.labels.txt", "--top", "1"]).stdout
 
 
+def test_it_learns_the_same_on_a_device(train, build_folder, monkeypatch):
+    monkeypatch.setenv("FOVEAL_BACKEND_PATH", str(build_folder / "examples"))
+    options = ["-o", "tuned.onnx", "--epochs", "1", "--json", "--device"]
+    cpu, toy = (json.loads(finished(train(*options, name)).stdout) for name in ("cpu", "toy"))
+    assert toy["loss"] == pytest.approx(cpu["loss"], rel=1e-3)
+    assert "no device 'toy:1'" in finished(train(*options, "toy:1"), status=1).stderr
+
+
 def test_a_killed_run_resumes_to_the_same_bits(train):
     options = ["--epochs", "12", "--checkpoint-seconds", "0", "--resume"]
     whole = finished(train("-o", "whole.onnx", *options))
