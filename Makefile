@@ -13,7 +13,7 @@ EARLIER_ONNX := build/earlier-onnx
 WITH_FOVEAL := PYTHONPATH=build/release/python
 C_SOURCES = $(shell git ls-files '*.c' '*.cc' '*.cpp' '*.h' '*.hpp')
 
-.PHONY: help soak build demo fashion test sanitize races lint format bench bench-report check-models \
+.PHONY: help soak build demo fashion test sanitize races lint format bench bench-gpu bench-report check-models \
         check-c packages fashion-data lint-packages cortex-m-packages opencl-packages
 .PHONY: dist wheel deb check-install check-dist check-ray deb-packages ray-packages
 .PHONY: build-arm test-arm test-clang arm-packages clang-packages
@@ -78,6 +78,9 @@ bench: build cortex-m-packages $(BENCH_VENV)/bench.installed ## Race other runti
 
 bench-report: $(BENCH_VENV)/bench.installed ## Write the last race into the pages on performance
 	$(BENCH_VENV)/bin/python -m bench.report $(ARGS)
+
+bench-gpu: build $(BENCH_VENV)/bench.installed ## Check an NVIDIA GPU, and race PyTorch on it
+	$(WITH_FOVEAL) $(BENCH_VENV)/bin/python -m bench.gpu $(ARGS)
 
 check-models: build $(BENCH_VENV)/bench.installed ## Compare large models with ONNX Runtime
 	$(WITH_FOVEAL) $(BENCH_VENV)/bin/python -m bench.check $(ARGS)

@@ -1,9 +1,7 @@
 """Races the image operators, alone and in chains, against OpenCV."""
 
-import statistics
 import sys
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,15 +11,13 @@ import numpy as np
 
 import foveal
 from bench.results import Measure, Reading, Results
+from bench.timing import Call, median_times
 from foveal import ops
 
 SIZES = {"small": (243, 321), "1080p": (1080, 1920), "4K": (2160, 3840)}
-ROUNDS = 5
 TURN_SECONDS = 0.004
 # Long enough for the threads of the engine before to stop spinning.
 PAUSE_SECONDS = 0.002
-
-Call = Callable[[], Any]
 
 
 @dataclass
@@ -159,23 +155,6 @@ def chains(f: Frames) -> Iterator[tuple[str, Call, Call]]:
 
     yield "difference, threshold, erode", partial(motion, f.a, f.b), opencv_motion
     yield "alpha blending", partial(ops.alpha_blend, f.a, f.grey, f.b), opencv_blend
-
-
-def _turn(call: Call, pause: float, seconds: float) -> float:
-    time.sleep(pause)
-    call()
-    times: list[float] = []
-    while sum(times) < seconds:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
-
-
-def median_times(calls: Iterable[Call], pause: float, seconds: float) -> list[float]:
-    """The calls take turns of that many seconds, each after a pause."""
-    rounds = [[_turn(call, pause, seconds) for call in calls] for _ in range(ROUNDS)]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
 def _race(measure: Measure, name: str, calls: dict[str, Call], threads: int) -> Iterator[Reading]:

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 import foveal
 from bench import zoo
-from bench.images import Call, median_times
 from bench.results import Measure, Reading, Results
+from bench.timing import Call, median_times
 from examples import detect
 from tools import photos
 from tools.reference import open_session

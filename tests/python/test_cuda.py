@@ -135,6 +135,13 @@ def test_a_network_runs_with_the_libraries_that_there_are(machine, missing, use,
     assert not convolutions or (use and not missing)
 
 
+def test_the_check_passes_with_cudas_kernels_compiled_for_the_host(machine, build_folder):
+    words = [build_folder / "foveal", "devices", "--check", "cuda"]
+    environment = machine(VERSIONED, FOVEAL_CUDA_LIBRARIES="always")
+    done = subprocess.run(words, env=environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
 def compile_all(models, precision):
     """Runs each job once, and gives how many cubins it took. Their kernels are not executed."""
     preprocess = foveal.Preprocess(format="nv12", size=32, fit="letterbox", device="cuda")

@@ -1,0 +1,1 @@
+"""Checks a GPU, and races PyTorch on it. Nothing is downloaded."""
