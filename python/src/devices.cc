@@ -18,7 +18,7 @@ nb::list entries_of(const std::vector<foveal_device>& devices) {
   return entries;
 }
 
-nb::tuple extents_of(const DeviceTensor& tensor) {
+nb::tuple shape_as_tuple(const DeviceTensor& tensor) {
   nb::list shape;
   for (const int64_t extent : tensor.value.shape()) shape.append(extent);
   return nb::tuple(shape);
@@ -46,7 +46,7 @@ void bind_device_tensor(nb::module_& module) {
       .def_prop_ro(
           "dtype",
           [](const DeviceTensor& self) { return nb::borrow(numpy_dtype(self.value.dtype())); })
-      .def_prop_ro("shape", extents_of)
+      .def_prop_ro("shape", shape_as_tuple)
       .def("numpy", downloaded, "A copy in the host's memory.")
       .def("__array__", as_numpy, "dtype"_a = nb::none(), "copy"_a = nb::none())
       .def("__dlpack__",
@@ -57,7 +57,7 @@ void bind_device_tensor(nb::module_& module) {
            [](nb::handle self) { return exporter_of(self).attr("__dlpack_device__")(); })
       .def("__repr__", [](const DeviceTensor& self) {
         return nb::str("<foveal.DeviceTensor {}{} on {}>")
-            .format(foveal_dtype_name(self.value.dtype()), nb::list(extents_of(self)),
+            .format(foveal_dtype_name(self.value.dtype()), nb::list(shape_as_tuple(self)),
                     to_str(device_of(self.value)));
       });
 }

@@ -132,7 +132,7 @@ Tensor copy_from_cuda(Array array, const Device& device) {
   const std::span footprint = array.footprint();
   array.device = &device;
   array.buffer = {std::shared_ptr<void>(), footprint.data()};
-  const Tensor aligned = array.spanned().clone();
+  Tensor aligned = array.spanned().clone();
   if (array.is_dense()) return aligned;
   array.buffer = aligned.storage();
   array.data = aligned.data() + (array.data - footprint.data());

@@ -7,7 +7,7 @@
 namespace foveal::test {
 namespace {
 
-TEST(Files, OutliveTheirModelAndLoadAgain) {
+TEST(ModelFiles, OutliveTheirModelAndLoadAgain) {
   const ModelFiles files(dense_layer().load());
   ASSERT_EQ(files.list().size(), 1);
   const foveal_file& file = files.list().front();
@@ -16,7 +16,7 @@ TEST(Files, OutliveTheirModelAndLoadAgain) {
             (std::vector<float>{19, 2}));
 }
 
-TEST(Files, ThatMakeNoModelAreRefused) {
+TEST(ModelFiles, ThatMakeNoModelAreRefused) {
   const std::array<foveal_file, 3> files{{{"", "x", 1}, {"w", "y", 1}, {"w", "z", 1}}};
   EXPECT_TRUE(fails(FOVEAL_INVALID_ARGUMENT, "the model's own file", [] { load_files({}); }));
   EXPECT_TRUE(fails(FOVEAL_INVALID_ARGUMENT, "named 'w'", [&] { load_files(files); }));

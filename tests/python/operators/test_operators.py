@@ -3,13 +3,14 @@
 import csv
 import importlib
 import inspect
+import os
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 from onnx_cases import assert_same
-from operator_cases import CASES, REFUSALS, call, operator_named
+from operator_cases import CASES, REFUSALS, call, each_result, operator_named
 
 import foveal
 
@@ -37,7 +38,7 @@ def test_every_operator_has_cases_and_refusals():
 def test_every_attribute_is_in_a_case():
     unused = []
     for name in NAMES:
-        used = {"out", "accumulate", "name"}
+        used = {"out", "accumulate", "name", "device"}
         used.update(*(case.arguments.attributes for case in CASES[name]))
         parameters = inspect.signature(operator_named(name)).parameters.values()
         keywords = {each.name for each in parameters if each.kind == each.KEYWORD_ONLY}
@@ -51,21 +52,35 @@ def test_the_table_has_the_whole_catalogue(test_data):
     assert {row["name"] for row in rows if row["family"] not in OTHER_FAMILIES} <= set(NAMES)
 
 
+def assert_agrees(case, actual, expected, slack=0):
+    if case.grey_levels and np.asarray(expected).dtype == np.uint8:
+        assert actual.shape == expected.shape
+        is_near = np.abs(actual.astype(int) - expected) <= case.grey_levels
+        expected = np.where(is_near, actual, expected)
+    assert_same(actual, expected, rtol=1e-4 + slack, atol=case.atol + slack)
+
+
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")  # NumPy's, on NaN and on empty means.
 @pytest.mark.parametrize(("name", "case"), numbered(CASES))
 def test_agrees_with_its_oracle(name, case):
     for variant, arguments, expected in case.variants():
         try:
-            actual = case.run(arguments)
-            if case.grey_levels and np.asarray(expected).dtype == np.uint8:
-                assert actual.shape == expected.shape
-                is_near = np.abs(actual.astype(int) - expected) <= case.grey_levels
-                expected = np.where(is_near, actual, expected)
-            slack = 2e-3 if variant == "float16" else 0
-            assert_same(actual, expected, rtol=1e-4 + slack, atol=case.atol + slack)
+            assert_agrees(case, case.run(arguments), expected, 2e-3 if variant == "float16" else 0)
         except (AssertionError, foveal.Error) as error:
             error.add_note(f"{name}, {variant} variant")
             raise
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("name", NAMES)
+def test_takes_tensors_on_a_device(name, build_folder, monkeypatch):
+    """On the example's NPU, or on FOVEAL_TEST_DEVICE."""
+    monkeypatch.setenv("FOVEAL_BACKEND_PATH", str(build_folder / "examples"))
+    device = os.environ.get("FOVEAL_TEST_DEVICE", "toy")
+    case = CASES[name][0]
+    results = case.run(case.arguments.mapped(lambda _, x: foveal.to_device(x, device)))
+    actual = each_result(results, lambda y: y.numpy() if isinstance(y, foveal.DeviceTensor) else y)
+    assert_agrees(case, actual, case.arguments.to(case.oracle))
 
 
 @pytest.mark.parametrize(("name", "refusal"), numbered(REFUSALS))
@@ -80,7 +95,9 @@ def test_refuses_unknown_and_mistyped_attributes(name):
     given = CASES[name][0].arguments
     parameters = inspect.signature(operator_named(name)).parameters.values()
     keywords = {each.name for each in parameters if each.kind == each.KEYWORD_ONLY}
-    for keyword in sorted(keywords - {"out", "accumulate", "name"} | {"no_such_attribute"}):
+    for keyword in sorted(
+        keywords - {"out", "accumulate", "name", "device"} | {"no_such_attribute"}
+    ):
         wrong = call(*given.inputs, **given.attributes | {keyword: "nonsense"})
         with pytest.raises(foveal.Error, match=f"'{keyword}'"):
             wrong.to(operator_named(name))
