@@ -19,18 +19,34 @@ namespace {
 /// The steps of a loop's body are queued once for each trip.
 constexpr int64_t most_unrolled_instructions = 1 << 17;
 
-/// A cast from or to a narrow type, by way of those that kernels know; or no value.
+/// In float32, cut towards zero and made odd unless it is exact. Rounding that again to fewer bits
+/// gives what rounding `x` would.
+Value rounded_to_odd(Value x) {
+  if (x.dtype() == DType::f32 || size_of(x.dtype()) <= 2) return cast(x, DType::f32);
+  const Value wide = cast(x, DType::f64), near = cast(wide, DType::f32),
+              back = cast(near, DType::f64);
+  const Value cut = bitcast(near, DType::u32) - cast(ops::abs(back) > ops::abs(wide), DType::u32);
+  return bitcast(cut | cast(ops::logical_not(ops::equal(back, wide)), DType::u32), DType::f32);
+}
+
+/// `to` of each of the `codes` of a narrow type, from a table that is folded on the CPU.
+Value looked_up(Value codes, DType narrow, DType to) {
+  const Value all = cast(iota(codes.program(), 1 << (8 * size_of(narrow))), codes.dtype());
+  return gather(cast(bitcast(all, narrow), to), cast(codes, DType::i64), 0);
+}
+
+/// A cast from or to a narrow type, by way of those that kernels know.
 Value narrow_cast(Value x, DType to) {
   const DType from = x.dtype();
-  if (!loops::has_spelling(from) && size_of(from) == 1) {
-    const Value codes = bitcast(cast(iota(x.program(), 256), DType::u8), from);
-    return gather(cast(codes, to), cast(bitcast(x, DType::u8), DType::i64), 0);
-  }
+  if (!loops::has_spelling(from) && size_of(from) == 1)
+    return looked_up(bitcast(x, DType::u8), from, to);
   if (is_integer(to) && !loops::has_spelling(to))
     return bitcast(cast(cast(x, DType::i64) & ((1 << info(to).bits) - 1), DType::u8), to);
-  // Float32 holds these exactly, so there is only one rounding.
-  const bool is_exact = size_of(from) <= 2 || (is_integer(from) && to == DType::f16);
-  return is_exact && to != DType::f32 ? cast(cast(x, DType::f32), to) : Value();
+  if (loops::has_spelling(to) || size_of(to) == 2) return cast(rounded_to_odd(x), to);
+  // The upper half of the bits, made odd in the same way, is enough for a float of one byte.
+  const Value bits = bitcast(rounded_to_odd(x), DType::u32);
+  const Value upper = bits / 65536 | cast((bits & 65535) > 0, DType::u32);
+  return looked_up(cast(upper, DType::u16), DType::bf16, to);
 }
 
 /// Tiles would be nearly empty.

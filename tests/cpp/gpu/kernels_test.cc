@@ -71,6 +71,24 @@ TEST_F(GpuKernels, UpdatesOfOneRowKeepTheirOrder) {
   check(r, {scatter(r.input({9, 3}), r.input(rows), r.input({150, 3}))}, 0);
 }
 
+TEST_F(GpuKernels, ATransposeTurnsBlocks) {
+  RandomProgram r(0);
+  EXPECT_EQ(check(r, {transpose(r.input({2, 36, 3, 20}) * r.input({20}), {0, 3, 2, 1})}, 0),
+            "transpose");
+}
+
+TEST_F(GpuKernels, NarrowFloatsRoundOnce) {
+  RandomProgram r(0);
+  // Just beside ties of each type, where float32 would land on them.
+  const Value x = r.input(Tensor::of<double>(
+      {9}, {1 + 0x1p-11 + 0x1p-40, -1 - 3 * 0x1p-8 + 0x1p-40, 1 + 0x1p-4 + 0x1p-40, 1 + 0x1p-4,
+            0x1p-10 + 0x1p-60, 1e-300, -1e300, INFINITY, NAN}));
+  std::vector<Value> parts;
+  for (const DType dtype : {DType::f16, DType::bf16, DType::f8e4m3fn, DType::i4})
+    parts.push_back(cast(cast(x, dtype), DType::f32));
+  EXPECT_FALSE(contains(check(r, {concat(parts, 0)}, 0), "cpu"));
+}
+
 WindowAxis any_axis(RandomProgram& r) {
   const bool is_spread = r.between(0, 4) == 0;
   return {r.one_of({1, 2, 3, 3, 8}), r.between(1, 2), r.one_of({1, 1, 2}),

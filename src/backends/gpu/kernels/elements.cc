@@ -52,9 +52,53 @@ UpdateLists link_updates(StepContext& context) {
   return lists;
 }
 
+/// An axis before the last along which a transposed source has neighbours, if blocks of 4 x 4 fit.
+std::optional<int> turned_axis(const StepContext& context) {
+  const Shape& shape = context[context.root].type.shape;
+  if (shape.empty() || shape.back() % 4 != 0) return {};
+  for (int axis = 0; axis < shape.size() - 1; ++axis) {
+    if (shape[axis] % 4 == 0 && context.runs_along(context.root, axis))
+      return context.runs_along(context.root, shape.size() - 1) ? std::nullopt
+                                                                : std::optional(axis);
+  }
+  return {};
+}
+
+/// A thread turns a block in its registers, so that both its loads and its stores are vectors, and
+/// a warp takes a patch of blocks, so that both fill their sectors.
+void write_turned(StepContext& context, int axis) {
+  const Shape& shape = context[context.root].type.shape;
+  const int last = shape.size() - 1;
+  const Shape patch{std::min<int64_t>(shape[axis] / 4, 4), std::min<int64_t>(shape.back() / 4, 8)};
+  const Shape patches = shape.with(axis, ceil_div(shape[axis] / 4, patch[0]))
+                            .with(last, ceil_div(shape.back() / 4, patch[1]));
+  const int64_t items = patches.product() * patch.product();
+  KernelWriter writer = KernelWriter::for_items(context, items);
+  writer.each_item(items, [&](const Index& item) {
+    Indices at = loops::unflatten(item / patch.product(), patches);
+    const Indices within = loops::unflatten(item % patch.product(), patch);
+    writer.if_below(at[axis] * patch[0] + within[0], shape[axis] / 4, [&](const Index& down) {
+      writer.if_below(at[last] * patch[1] + within[1], shape.back() / 4, [&](const Index& across) {
+        for (int row = 0; row < 4; ++row) {
+          Lanes values;
+          at[axis] = down * 4 + row;
+          for (int lane = 0; lane < 4; ++lane) {
+            at[last] = across * 4 + lane;
+            values.push_back(writer.printer.compute(context.root, at));
+          }
+          writer.write(writer.output(context.value(context.root)), loops::flatten(at, shape) - 3,
+                       values);
+        }
+      });
+    });
+  });
+  writer.done("transpose");
+}
+
 }  // namespace
 
 void write_elements(StepContext& context) {
+  if (const std::optional<int> axis = turned_axis(context)) return write_turned(context, *axis);
   const Type& type = context[context.root].type;
   const int width = width_for(type.size());
   KernelWriter writer = KernelWriter::for_items(context, type.size() / width);

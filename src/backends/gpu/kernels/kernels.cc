@@ -8,12 +8,17 @@
 namespace foveal::gpu {
 namespace {
 
+/// Indices are int32, with room for the threads beyond the end.
+constexpr int64_t most_elements = (int64_t{1} << 31) - (1 << 24);
+
 /// Its places, padding included, are int32 too.
-bool is_in_reach(const Window& window) {
-  return std::ranges::all_of(window, [](const WindowAxis& along) {
-    return std::max({along.span(), along.stride, std::abs(along.pad_low), std::abs(along.pad_high),
-                     along.input_dilation}) < 1 << 20;
-  });
+bool is_in_reach(const Window& window, const Shape& input) {
+  for (int axis = 1; const WindowAxis& along : window) {
+    const int64_t largest = std::max({along.span(), along.stride, std::abs(along.pad_low),
+                                      std::abs(along.pad_high), along.input_dilation});
+    if (largest >= 1 << 20 || input[axis++] * along.input_dilation > most_elements) return false;
+  }
+  return true;
 }
 
 bool has_composite_kernel(const Target& target, const Program& program, const Instruction& call) {
@@ -22,7 +27,8 @@ bool has_composite_kernel(const Target& target, const Program& program, const In
   if (const auto* pool = call.as_composite<ops::Pool>()) {
     int64_t taps = 1;
     for (const WindowAxis& along : pool->window) taps *= std::min(along.size, most_pooled + 1);
-    return !pool->window.empty() && taps <= most_pooled && is_in_reach(pool->window);
+    return !pool->window.empty() && taps <= most_pooled &&
+           is_in_reach(pool->window, program[call.operands[0]].type.shape);
   }
   if (const auto axes = normalized_axes(call))
     return fits_in_registers(target, call.type.shape, *axes);
@@ -34,8 +40,6 @@ bool has_composite_kernel(const Target& target, const Program& program, const In
 }  // namespace
 
 bool can_hold(const Target& target, const Type& type) {
-  // Indices are int32, with room for the threads beyond the end.
-  constexpr int64_t most_elements = (int64_t{1} << 31) - (1 << 24);
   return loops::has_spelling(loops::carrier_of(type.dtype)) && type.size() > 0 &&
          type.size() <= most_elements && (type.dtype != DType::f64 || target.has_float64);
 }
@@ -54,7 +58,8 @@ bool can_write(const Target& target, const Program& program, const Instruction& 
   }
   if (instruction.applies(ScalarFn::cast))
     return can_cast(program[instruction.operands[0]].type.dtype, instruction.type.dtype);
-  if (const auto* conv = instruction.as<prim::Conv>()) return is_in_reach(conv->window);
+  if (const auto* conv = instruction.as<prim::Conv>())
+    return is_in_reach(conv->window, program[instruction.operands[0]].type.shape);
   if (instruction.as<prim::Call>() != nullptr)
     return has_composite_kernel(target, program, instruction);
   if (instruction.as<prim::Fft>() != nullptr) return has_fft_kernels(instruction);

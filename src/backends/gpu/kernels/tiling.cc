@@ -42,7 +42,7 @@ constexpr double tensor_multiply_adds_per_cycle = 1024;
 constexpr double shared_words_per_cycle = 64;
 constexpr double global_words_per_cycle = 16;
 constexpr double load_latency = 600;
-constexpr double launch_cycles = 3000;
+constexpr double launch_cycles = 4500;
 constexpr int64_t registers = 64 << 10;
 constexpr int64_t scheduled_threads = 128;
 
@@ -57,7 +57,7 @@ double cycles_of(const Target& target, const ProductSize& size, const Tiling& ti
   const int64_t groups = size.batches * ceil_div(size.rows, tile.rows) *
                          ceil_div(size.columns, tile.columns) * tiling.parts;
   const int64_t per_unit = ceil_div(groups, target.units);
-  const int64_t thread_registers = 3 * tile.thread_rows * tile.thread_columns / 2 + 32;
+  const int64_t thread_registers = 2 * tile.thread_rows * tile.thread_columns + 40;
   const int64_t at_once =
       std::clamp<int64_t>(registers / (tile.threads() * thread_registers), 1, 16);
 

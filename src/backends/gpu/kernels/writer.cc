@@ -58,7 +58,8 @@ bool StepContext::runs_along(Id id, int axis) const {
   Indices first(program[id].type.shape.size());
   Indices second = first;
   second[axis] = 1;
-  while (fusion.roles[id] == loops::Fusion::Role::inlined && !program[id].operands.empty()) {
+  while ((id == root || fusion.roles[id] == loops::Fusion::Role::inlined) &&
+         !program[id].operands.empty()) {
     const Instruction& instruction = program[id];
     const Shape& from = program[instruction.operands[0]].type.shape;
     if (is_view(instruction)) {
