@@ -14,7 +14,7 @@ WITH_FOVEAL := PYTHONPATH=build/release/python
 C_SOURCES = $(shell git ls-files '*.c' '*.cc' '*.cpp' '*.h' '*.hpp')
 
 .PHONY: help soak build demo fashion test sanitize races lint format bench bench-gpu bench-report check-models \
-        check-c packages fashion-data lint-packages cortex-m-packages opencl-packages
+        check-c check-opencl packages fashion-data lint-packages cortex-m-packages opencl-packages
 .PHONY: dist wheel deb check-install check-dist check-ray deb-packages ray-packages
 .PHONY: build-arm test-arm test-clang arm-packages clang-packages
 # Two package managers or two builds must not run at once. Ninja uses every core by itself.
@@ -90,6 +90,11 @@ soak: build $(VENV)/test.installed ## Soak, fork, grow inputs tenfold, and go pa
 
 check-c: build cortex-m-packages $(VENV)/test.installed ## Run the C for all node tests and models
 	FOVEAL_ALL_OF_C=1 $(WITH_FOVEAL) $(VENV)/bin/python -m pytest tests/python/test_generated_c*.py $(ARGS)
+
+check-opencl: build opencl-packages $(VENV)/test.installed $(BENCH_VENV)/bench.installed ## Run all node tests, large models and more kernels on OpenCL
+	FOVEAL_GPU_TRIALS=100 ctest --preset release -R '^gpu$$'
+	$(WITH_FOVEAL) $(BENCH_VENV)/bin/python -m bench.check --device opencl --models resnet18 minilm
+	FOVEAL_ALL_OF_OPENCL=1 $(WITH_FOVEAL) $(VENV)/bin/python -m pytest tests/python/test_opencl.py $(ARGS)
 
 dist: wheel deb ## Make the wheel and the .deb, in dist/
 

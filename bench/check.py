@@ -49,13 +49,18 @@ def decoding(ours: Runner, theirs: Runner, prompt: Tensors) -> Iterator[tuple[st
 SCENARIOS: dict[str, Scenario] = {"minilm": padded_batches, "distilgpt2": decoding}
 
 
-def check(name: str) -> bool:
+def check(name: str, device: str) -> bool:
     path = zoo.model_path(name)
     reference = partial(run_session, open_session(path))
     scenario = SCENARIOS.get(name, single_run)
     agrees = True
     try:
-        for case, error in scenario(foveal.load(path).run, reference, zoo.load_feed(name)):
+        model, feed = foveal.load(path, device=device), zoo.load_feed(name)
+        if device not in ("cpu", "reference"):
+            report = model.inspect({port: array.shape for port, array in feed.items()})
+            places = [step["device"] for step in report["placement"]["steps"]]
+            print(f"{name:<21}{places.count('cpu')} of {len(places)} steps fall back to the CPU")
+        for case, error in scenario(model.run, reference, feed):
             verdict = "ok" if error <= TOLERANCE else "WRONG"
             print(f"{name:<21}{case:<18}{error:>8.1e}  {verdict}", flush=True)
             agrees &= error <= TOLERANCE
@@ -69,9 +74,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m bench.check", description=__doc__)
     parser.add_argument("-g", "--groups", nargs="+", choices=zoo.GROUPS, default=[])
     parser.add_argument("-m", "--models", nargs="+", choices=zoo.NAMES, default=[], metavar="NAME")
+    parser.add_argument("--device", default="cpu")
     args = parser.parse_args()
     names = zoo.prepare([*zoo.members(args.groups), *args.models] or zoo.GROUPS["large"])
-    failed = [name for name in names if not check(name)]
+    failed = [name for name in names if not check(name, args.device)]
     print(f"{len(names) - len(failed)} of {len(names)} models agree to {TOLERANCE:g} (relative L2)")
     return int(bool(failed))
 

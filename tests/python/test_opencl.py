@@ -4,7 +4,7 @@ import os
 
 import pytest
 import test_onnx_suite as suite
-from training_models import batch_for, transformer
+from training_models import batch_for, recurrent, transformer
 
 import foveal
 from tools.accuracy import TOLERANCE, worst_error
@@ -36,9 +36,9 @@ def test_a_detector_agrees_with_the_cpu(test_data, name, feed):
     assert_agrees_on_the_device_alone(test_data / "models" / f"{name}.onnx", feed)
 
 
-def test_a_transformer_agrees_with_the_cpu():
-    model = transformer()
-    assert_agrees_on_the_device_alone(model.SerializeToString(), batch_for(model)[0])
+@pytest.mark.parametrize("make", [transformer, recurrent])
+def test_a_sequence_model_agrees_with_the_cpu(make):
+    assert_agrees_on_the_device_alone(make().SerializeToString(), batch_for(make())[0])
 
 
 @pytest.mark.parametrize(
