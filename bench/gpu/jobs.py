@@ -24,8 +24,10 @@ Precision = Literal["f32", "fast"]
 class Job:
     module: nn.Module
     feed: Tensors
-    # Makes Foveal's call for a device. Its inputs and its result lie there.
+    # Makes Foveal's call for a device, where its result lies.
     prepare: Callable[[str, Precision], Callable[[], Any]]
+    # Whether each call uploads the feed. Otherwise it lies on the device already.
+    uploads: bool = False
 
 
 class EncoderLayer(nn.Module):
@@ -126,6 +128,8 @@ def minilm(batch: int) -> Job:
 
 def nv12(batch: int) -> Job:
     frames = np.random.default_rng(0).integers(16, 236, (batch, 1080 * 3 // 2, 1920), np.uint8)
+    if torch.cuda.is_available():
+        frames = torch.from_numpy(frames).pin_memory().numpy()
 
     def prepare(device: str, _: Precision) -> Callable[[], Any]:
         preprocess = foveal.Preprocess(
@@ -136,10 +140,9 @@ def nv12(batch: int) -> Job:
             std=255,
             device=device,
         )
-        images = [foveal.to_device(frame, device) for frame in frames]
-        return partial(preprocess, images, output_device=device)
+        return partial(preprocess, list(frames), output_device=device)
 
-    return Job(Letterbox(), {"frames": frames}, prepare)
+    return Job(Letterbox(), {"frames": frames}, prepare, uploads=True)
 
 
 JOBS: dict[str, Callable[[int], Job]] = {

@@ -20,7 +20,8 @@ def configure() -> None:
 def calls(job: Job, device: torch.device, precision: Precision) -> dict[str, Call]:
     """Each waits for its result, as Foveal's does. For `fast`, the module is in float16."""
     module = copy.deepcopy(job.module).eval().to(device)
-    inputs = [torch.from_numpy(array).to(device) for array in job.feed.values()]
+    on_host = [torch.from_numpy(array) for array in job.feed.values()]
+    inputs = [x.to(device) for x in on_host]
     if precision == "fast":
         module = module.half().to(memory_format=torch.channels_last)
         inputs = [
@@ -35,7 +36,13 @@ def calls(job: Job, device: torch.device, precision: Precision) -> dict[str, Cal
     if device.type != "cuda":
         return {"eager": launch}
 
+    def upload() -> None:
+        if job.uploads:
+            for target, source in zip(inputs, on_host, strict=True):
+                target.copy_(source, non_blocking=True)
+
     def eager() -> Tensor:
+        upload()
         output = launch()
         torch.cuda.synchronize()
         return output
@@ -50,6 +57,7 @@ def calls(job: Job, device: torch.device, precision: Precision) -> dict[str, Cal
         recorded = launch()
 
     def replay() -> Tensor:
+        upload()
         graph.replay()
         torch.cuda.synchronize()
         return recorded

@@ -28,8 +28,8 @@ struct CublasApi {
 const CublasApi& cublas() { return loaded<CublasApi>(); }
 
 template <class... Parameters>
-void call(const VendorFunction<cublasStatus_t(Parameters...)>& function,
-          std::type_identity_t<Parameters>... arguments) {
+void call_cublas(const VendorFunction<cublasStatus_t(Parameters...)>& function,
+                 std::type_identity_t<Parameters>... arguments) {
   const cublasStatus_t status = function.unchecked(arguments...);
   if (status == CUBLAS_STATUS_SUCCESS) return;
   throw Failure(status == CUBLAS_STATUS_ALLOC_FAILED ? FOVEAL_OUT_OF_MEMORY : FOVEAL_INTERNAL_ERROR,
@@ -40,7 +40,7 @@ void call(const VendorFunction<cublasStatus_t(Parameters...)>& function,
 template <class Handle, auto make, auto destroy, auto setter>
 class Attributes {
  public:
-  explicit Attributes(auto... arguments) { call(cublas().*make, &handle_, arguments...); }
+  explicit Attributes(auto... arguments) { call_cublas(cublas().*make, &handle_, arguments...); }
   Attributes(const Attributes&) = delete;
   Attributes& operator=(const Attributes&) = delete;
   ~Attributes() { (cublas().*destroy).unchecked(handle_); }
@@ -50,7 +50,7 @@ class Attributes {
   /// The type must be the very one that the header gives for the attribute.
   template <class T>
   void set(auto name, std::type_identity_t<T> value) const {
-    call(cublas().*setter, handle_, name, &value, sizeof value);
+    call_cublas(cublas().*setter, handle_, name, &value, sizeof value);
   }
 
  private:
@@ -123,9 +123,9 @@ class Product final : public Routine {
     }
     std::array<cublasLtMatmulHeuristicResult_t, 8> suggestions{};
     int count = 0;
-    call(cublas().cublasLtMatmulAlgoGetHeuristic, handle_, formula_.get(), b_.layout.get(),
-         a_.layout.get(), output_.layout.get(), output_.layout.get(), preference.get(),
-         suggestions.size(), suggestions.data(), &count);
+    call_cublas(cublas().cublasLtMatmulAlgoGetHeuristic, handle_, formula_.get(), b_.layout.get(),
+                a_.layout.get(), output_.layout.get(), output_.layout.get(), preference.get(),
+                suggestions.size(), suggestions.data(), &count);
     for (const auto& suggestion : std::span(suggestions).first(count)) {
       if (suggestion.state != CUBLAS_STATUS_SUCCESS) continue;
       if (epilogue_.has_residual && !works_out_of_place(suggestion.algo)) continue;
@@ -142,18 +142,18 @@ class Product final : public Routine {
     const float alpha = 1;
     const float beta = epilogue_.has_residual ? 1 : 0;
     const CUdeviceptr addend = epilogue_.has_residual ? operands.residual : operands.output;
-    call(cublas().cublasLtMatmul, handle_, formula_.get(), &alpha, pointer_to(operands.b),
-         b_.layout.get(), pointer_to(operands.a), a_.layout.get(), &beta, pointer_to(addend),
-         output_.layout.get(), pointer_to(operands.output), output_.layout.get(), &chosen_.algo,
-         pointer_to(operands.workspace), chosen_.workspaceSize, stream);
+    call_cublas(cublas().cublasLtMatmul, handle_, formula_.get(), &alpha, pointer_to(operands.b),
+                b_.layout.get(), pointer_to(operands.a), a_.layout.get(), &beta, pointer_to(addend),
+                output_.layout.get(), pointer_to(operands.output), output_.layout.get(),
+                &chosen_.algo, pointer_to(operands.workspace), chosen_.workspaceSize, stream);
   }
 
  private:
   static bool works_out_of_place(const cublasLtMatmulAlgo_t& algorithm) {
     int32_t works = 0;
     size_t bytes = 0;
-    call(cublas().cublasLtMatmulAlgoCapGetAttribute, &algorithm,
-         CUBLASLT_ALGO_CAP_OUT_OF_PLACE_RESULT_SUPPORT, &works, sizeof works, &bytes);
+    call_cublas(cublas().cublasLtMatmulAlgoCapGetAttribute, &algorithm,
+                CUBLASLT_ALGO_CAP_OUT_OF_PLACE_RESULT_SUPPORT, &works, sizeof works, &bytes);
     return works != 0;
   }
 
@@ -172,7 +172,7 @@ class Product final : public Routine {
 
 class Cublas final : public Library {
  public:
-  Cublas() { call(cublas().cublasLtCreate, &handle_); }
+  Cublas() { call_cublas(cublas().cublasLtCreate, &handle_); }
 
   std::unique_ptr<Routine> prepare(const Problem& problem) override {
     if (problem.epilogue.clamps() && !problem.epilogue.is_relu()) return nullptr;

@@ -26,8 +26,8 @@ struct CudnnApi {
 const CudnnApi& cudnn() { return loaded<CudnnApi>(); }
 
 template <class... Parameters>
-void call(const VendorFunction<cudnnStatus_t(Parameters...)>& function,
-          std::type_identity_t<Parameters>... arguments) {
+void call_cudnn(const VendorFunction<cudnnStatus_t(Parameters...)>& function,
+                std::type_identity_t<Parameters>... arguments) {
   const cudnnStatus_t status = function.unchecked(arguments...);
   if (status == CUDNN_STATUS_SUCCESS) return;
   const bool is_full = status == CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED ||
@@ -54,7 +54,7 @@ class Descriptor {
 
   explicit Descriptor(cudnnBackendDescriptorType_t type) {
     cudnnBackendDescriptor_t made = nullptr;
-    call(cudnn().cudnnBackendCreateDescriptor, type, &made);
+    call_cudnn(cudnn().cudnnBackendCreateDescriptor, type, &made);
     handles_.emplace_back(made, cudnn().cudnnBackendDestroyDescriptor.unchecked);
   }
 
@@ -72,14 +72,14 @@ class Descriptor {
   }
 
   Descriptor& finalize() {
-    call(cudnn().cudnnBackendFinalize, get());
+    call_cudnn(cudnn().cudnnBackendFinalize, get());
     return *this;
   }
 
   /// Gives how many elements the attribute has.
   int64_t read(Name name, cudnnBackendAttributeType_t tag, int64_t room, void* values) const {
     int64_t count = 0;
-    call(cudnn().cudnnBackendGetAttribute, get(), name, tag, room, &count, values);
+    call_cudnn(cudnn().cudnnBackendGetAttribute, get(), name, tag, room, &count, values);
     return count;
   }
 
@@ -102,7 +102,7 @@ class Descriptor {
  private:
   Descriptor& set_elements(Name name, cudnnBackendAttributeType_t tag, int64_t count,
                            const void* values) {
-    call(cudnn().cudnnBackendSetAttribute, get(), name, tag, count, values);
+    call_cudnn(cudnn().cudnnBackendSetAttribute, get(), name, tag, count, values);
     return *this;
   }
 
@@ -203,11 +203,11 @@ class ConvolutionPlan final : public Routine {
             .set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, tensor_ids)
             .set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, pointer_to(operands.workspace))
             .finalize();
-    call(cudnn().cudnnSetStream, handle_, stream);
-    const foveal_status status =
-        guarded([&] { call(cudnn().cudnnBackendExecute, handle_, plan_.get(), addresses.get()); });
+    call_cudnn(cudnn().cudnnSetStream, handle_, stream);
+    const foveal_status status = guarded(
+        [&] { call_cudnn(cudnn().cudnnBackendExecute, handle_, plan_.get(), addresses.get()); });
     // The handle outlives the stream, and looks at its stream while it plans.
-    call(cudnn().cudnnSetStream, handle_, nullptr);
+    call_cudnn(cudnn().cudnnSetStream, handle_, nullptr);
     if (status != FOVEAL_OK) throw Failure(status, last_failure());
   }
 
@@ -219,7 +219,7 @@ class ConvolutionPlan final : public Routine {
 
 class Cudnn final : public Library {
  public:
-  Cudnn() { call(cudnn().cudnnCreate, &handle_); }
+  Cudnn() { call_cudnn(cudnn().cudnnCreate, &handle_); }
 
   /// Few engines fuse an epilogue in float32, so it is always left to a pass of its own.
   std::unique_ptr<Routine> prepare(const Problem& problem) override {
