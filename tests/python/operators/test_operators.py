@@ -74,13 +74,20 @@ def test_agrees_with_its_oracle(name, case):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("name", NAMES)
 def test_takes_tensors_on_a_device(name, build_folder, monkeypatch):
-    """On the example's NPU, or on FOVEAL_TEST_DEVICE."""
+    """The first case on the example's NPU, or every case on FOVEAL_TEST_DEVICE."""
     monkeypatch.setenv("FOVEAL_BACKEND_PATH", str(build_folder / "examples"))
     device = os.environ.get("FOVEAL_TEST_DEVICE", "toy")
-    case = CASES[name][0]
-    results = case.run(case.arguments.mapped(lambda _, x: foveal.to_device(x, device)))
-    actual = each_result(results, lambda y: y.numpy() if isinstance(y, foveal.DeviceTensor) else y)
-    assert_agrees(case, actual, case.arguments.to(case.oracle))
+
+    def there_and_back(*inputs, **attributes):
+        moved = call(*inputs, **attributes).mapped(lambda _, x: foveal.to_device(x, device))
+        results = moved.to(operator_named(name))
+        return each_result(
+            results, lambda y: y.numpy() if isinstance(y, foveal.DeviceTensor) else y
+        )
+
+    for case in CASES[name][: 1 if device == "toy" else None]:
+        actual = case.arguments.to(case.wrapper(there_and_back))
+        assert_agrees(case, actual, case.arguments.to(case.oracle))
 
 
 @pytest.mark.parametrize(("name", "refusal"), numbered(REFUSALS))
