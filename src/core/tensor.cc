@@ -14,6 +14,15 @@ namespace {
 /// Where empty tensors point, so that `data` is never null.
 alignas(cache_line_bytes) constexpr std::byte nothing{};
 
+/// Elements share their text until they are copied, so the type alone does not bound it.
+void check_text_bytes(const auto& strings) {
+  int64_t bytes = 0;
+  for (const auto& text : strings) bytes += std::ssize(text);
+  require(bytes <= limits::tensor_bytes,
+          "strings of {} bytes are past the limit of {} bytes for one tensor", bytes,
+          limits::tensor_bytes);
+}
+
 template <class T>
 std::vector<T> to_vector(const Tensor& tensor) {
   std::vector<T> values(tensor.size());
@@ -89,6 +98,7 @@ Tensor Tensor::scalar(double value, DType dtype) {
 Tensor Tensor::of_strings(const Shape& shape, std::vector<std::string> strings) {
   require(std::ssize(strings) == shape.product(), "{} strings do not fill shape {}", strings.size(),
           shape);
+  check_text_bytes(strings);
   struct Storage {
     std::vector<std::string> text;
     std::vector<std::string_view> views;
@@ -111,6 +121,7 @@ Tensor Tensor::clone() const {
   if (device_ != nullptr) return copy_on(device_, *this);
   if (dtype() != DType::string) return copy_of(type_, data());
   const auto views = elements<std::string_view>();
+  check_text_bytes(views);
   return of_strings(shape(), {views.begin(), views.end()});
 }
 

@@ -209,6 +209,8 @@ Tensor read_npy(std::span<const std::byte> bytes) {
     std::reverse(raw.data() + at, raw.data() + at + element.word_bytes);
   }
   if (element.dtype == DType::string) return decode_strings(raw, header.shape, element);
+  // To NumPy, any byte but 0 is true.
+  if (element.dtype == DType::boolean) return raw.reshaped(header.shape).converted(DType::boolean);
   return {{element.dtype, header.shape}, raw.data(), raw.storage()};
 }
 

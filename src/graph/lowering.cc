@@ -51,6 +51,12 @@ Lowering::Lowering(const Module& module, Program& program, bool keeps_branches)
 std::vector<Item> Lowering::lower_subgraph(const Graph& graph, std::span<const Item> inputs,
                                            Program& into) {
   require(depth_ < limits::nesting, "subgraphs nest deeper than the limit of {}", limits::nesting);
+  // A body may be traced more than once at each level of nesting, and add no step.
+  constexpr int64_t nodes_per_step = 4;
+  unrolled_nodes_ += 1 + std::ssize(graph.nodes);
+  require(unrolled_nodes_ <= nodes_per_step * limits::steps,
+          "loops and branches unroll to more than {} nodes, {} times the limit on steps",
+          nodes_per_step * limits::steps, nodes_per_step);
   check_stop();  // A loop that is unrolled may go on for long.
   const ScopeExit restore([this, outer = std::exchange(program_, &into), origin = into.origin()] {
     program_->set_origin(origin);

@@ -44,6 +44,7 @@ class Lowering {
   int depth_ = 0;
   bool keeps_branches_;
   Observer observer_;
+  int64_t unrolled_nodes_ = 0;
 
   // By symbol.
   std::vector<Item> items_;

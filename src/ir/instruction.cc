@@ -15,6 +15,7 @@ int64_t WindowAxis::positions(int64_t extent) const {
           pad_high);
   require(std::max({size, stride, dilation, input_dilation, pad_low, pad_high}) <= INT32_MAX,
           "a window's size, stride, dilation or padding is past the limit of {}", INT32_MAX);
+  require(extent >= 0, "expected an extent of 0 or more, got {}", extent);
   const int64_t spread = extent == 0 ? 0 : checked_add(checked_mul(extent - 1, input_dilation), 1);
   const int64_t padded = checked_add(spread, pad_low + pad_high);
   return padded < span() ? 0 : (padded - span()) / stride + 1;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "ir/emit.h"
+#include "ir/window_bounds.h"
 
 namespace foveal {
 namespace {
@@ -132,9 +133,10 @@ Value conv(Value x, Value weights, const Window& window, int64_t groups) {
             window[axis].size, weights.dim(axis));
     shape[axis + 1] = window[axis].positions(x.dim(axis + 1));
   }
-  if (x.size() == 0) return broadcast(scalar_like(x, 0), shape);
+  if (x.size() == 0 || shape.contains(0)) return broadcast(scalar_like(x, 0), shape);
   const Value wide = widened(x);
-  return cast(emit(prim::Conv{window, groups}, {wide.dtype(), shape}, {wide, widened(weights)}),
+  return cast(emit(prim::Conv{bounded_window(window, wide.type()), groups}, {wide.dtype(), shape},
+                   {wide, widened(weights)}),
               x.dtype());
 }
 

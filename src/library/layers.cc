@@ -44,7 +44,12 @@ Value transposed_convolution(const Call& call) {
   const Value x = to_channels_last(call, real_floats(call));
   const Value weights = weights_for(call, x, 4);
   Window window = window_of(call, x.shape().slice(1, 3), weights.shape().slice(2, 4));
-  const Dims extra = call.each("output_padding", 2, 0);
+  const auto extents = [&](std::string_view name) {
+    const Dims pair = call.each(name, 2, 0);
+    concerning(name, [&] { Type{DType::u8, pair}.check(); });
+    return pair;
+  };
+  const Dims extra = extents("output_padding");
   for (const int axis : {0, 1}) {
     WindowAxis& along = window[axis];
     const int64_t extent = x.dim(1 + axis);
@@ -52,7 +57,7 @@ Value transposed_convolution(const Call& call) {
     if (call.text("padding") == "same")
       ops::cut_transposed(along, extent, extent * along.stride, 0, true);
     along.pad_high = call.has("output_shape")
-                         ? whole - along.pad_low - call.each("output_shape", 2, 0)[axis]
+                         ? whole - along.pad_low - extents("output_shape")[axis]
                          : along.pad_high - extra[axis];
   }
   return finished_image(call, ops::conv_transpose(x, weights, window, call.at_least("groups", 1)));

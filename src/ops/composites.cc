@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/window_bounds.h"
 #include "ops/arithmetic.h"
 
 namespace foveal::ops {
@@ -69,7 +70,8 @@ Value pool(ScalarFn fn, Value x, const Window& window) {
     shape[axis] = along.positions(shape[axis]);
     ++axis;
   }
-  return call_widened(Pool(fn, window), {x}, shape);
+  return call_widened(Pool(fn, shape.contains(0) ? window : bounded_window(window, x.type())), {x},
+                      shape);
 }
 
 std::vector<Value> Resample::decompose(std::span<const Value> operands) const {

@@ -35,6 +35,11 @@ Value pad_from_within(Value x, int axis, int64_t low, int64_t high, PadMode mode
   return gather(x, x.program().constant(indices), axis);
 }
 
+/// Parts of an empty tensor take no steps, so they are counted here.
+void check_part_count(int64_t count) {
+  require(count <= limits::steps, "{} parts are past the limit of {}", count, limits::steps);
+}
+
 void require_blocks(Value x, int64_t block) {
   require(x.rank() == 4, "expected [N, C, H, W], got {}", x.shape());
   require(block > 0, "expected a positive block size, got {}", block);
@@ -172,6 +177,7 @@ std::vector<Value> split(Value x, int64_t axis, int64_t count) {
 
 std::vector<Value> split_every(Value x, int64_t axis, int64_t size) {
   require(size > 0, "expected a positive size, got {}", size);
+  check_part_count(ceil_div(x.dim(axis), size));
   std::vector<Value> parts;
   for (int64_t rest = x.dim(axis); rest > 0; rest -= size) {
     const int64_t begin = x.dim(axis) - rest;
@@ -187,8 +193,7 @@ Value stack(std::span<const Value> parts, int64_t axis) {
 }
 
 std::vector<Value> unstack(Value x, int64_t axis) {
-  require(x.dim(axis) <= limits::steps, "{} parts are past the limit of {}", x.dim(axis),
-          limits::steps);
+  check_part_count(x.dim(axis));
   std::vector<Value> parts;
   for (int64_t index = 0; index < x.dim(axis); ++index) parts.push_back(take(x, axis, index));
   return parts;

@@ -1,6 +1,7 @@
 #include "train/state.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "backends/cpu/walk.h"
@@ -29,6 +30,15 @@ Fingerprint content_of(const Counters& counters, std::span<const std::byte> note
       .bytes(note.data(), note.size())
       .bytes(arrays.data(), arrays.size())
       .result();
+}
+
+/// A checksum tells of accidents only.
+bool are_plausible(const Counters& counters) {
+  const auto counts = {counters.steps, counters.updates, counters.skipped,
+                       counters.updates_at_this_scale};
+  return std::ranges::min(counts) >= 0 && std::ranges::max(counts) <= INT64_MAX / 2 &&
+         std::isnormal(counters.loss_scale) && counters.loss_scale > 0 &&
+         std::isfinite(counters.rate) && counters.rate >= 0;
 }
 
 void copy_transposed(const Tensor& from, const Dims& order, const Tensor& to) {
@@ -130,6 +140,8 @@ std::string State::restore(const std::string& path) {
       has_its_size && header.content == content_of(header.counters, rest.first(header.note_bytes),
                                                    rest.last(bytes_.size())),
       "{}: the checkpoint is cut short or damaged", path);
+  require(are_plausible(header.counters),
+          "{}: the checkpoint's counts, rate or loss scale are out of range", path);
   std::string note(reinterpret_cast<const char*>(rest.data()), header.note_bytes);
   std::ranges::copy(rest.last(bytes_.size()), bytes_.begin());
   upload(0);

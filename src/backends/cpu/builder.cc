@@ -168,6 +168,7 @@ Place Builder::packed(Id id, const Packing& packing) {
                      [&program = program_, id, packing, store = options_.weights](std::byte* data) {
                        pack_constant(program, id, packing, *store, data);
                      });
+    if (packing.holds_offsets) return place;
     requests_.back().hash_sources = [&program = program_, id, store = options_.weights] {
       return hash_literals(program, id, *store);
     };

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "backends/cpu/constants.h"
 #include "ops/codes.h"
 
 namespace foveal::cpu {
@@ -14,14 +15,15 @@ using CodedSource = CodedWeights::Source;
 
 /// The constant behind any views.
 CodedSource through_views(const Program& program, Id id) {
-  const Instruction& instruction = program[id];
-  const Dims ones = Dims::filled(instruction.type.shape.size(), 1);
-  if (is_view(instruction)) {
-    const CodedSource operand = through_views(program, instruction.operands[0]);
-    if (const auto layout = view_layout(instruction, operand.layout))
-      return {operand.id, *layout, ones};
+  CodedSource source{.repeats = Dims::filled(program[id].type.shape.size(), 1)};
+  for (const Id link : view_chain(program, id)) {
+    const Instruction& instruction = program[link];
+    const auto layout =
+        is_view(instruction) ? view_layout(instruction, source.layout) : std::nullopt;
+    if (!layout) source.id = link;
+    source.layout = layout.value_or(Layout::dense(instruction.type.shape));
   }
-  return {id, Layout::dense(instruction.type.shape), ones};
+  return source;
 }
 
 /// The dense constant that `id` is a copy of, if it is one.

@@ -38,25 +38,40 @@ void compute(const Program& program, Id id, const WeightStore& store, std::byte*
   }
 }
 
-Strided strided(const Program& program, Id id, const WeightStore& store) {
+Strided computed(const Program& program, Id id, const WeightStore& store) {
   const Instruction& instruction = program[id];
   const Layout dense = Layout::dense(instruction.type.shape);
   if (const auto* literal = instruction.as<prim::Constant>()) return {literal->tensor, dense};
-  if (!is_view(instruction)) {
-    const Tensor value(instruction.type);
-    compute(program, id, store, value.data());
-    return {value, dense};
+  const Tensor value(instruction.type);
+  compute(program, id, store, value.data());
+  return {value, dense};
+}
+
+Strided strided(const Program& program, Id id, const WeightStore& store) {
+  const std::vector<Id> chain = view_chain(program, id);
+  Strided value = computed(program, chain.front(), store);
+  for (const Id view : std::span(chain).subspan(1)) {
+    if (const auto layout = view_layout(program[view], value.layout)) {
+      value.layout = *layout;
+      continue;
+    }
+    const Tensor copy(program[view].type);
+    StridedCopy(value.layout, Layout::dense(value.layout.shape), size_of(copy.dtype()))
+        .run(value.data(), copy.data());
+    store.release(value.base);
+    value = {copy, Layout::dense(copy.shape())};
   }
-  const Strided operand = strided(program, instruction.operands[0], store);
-  if (const auto layout = view_layout(instruction, operand.layout)) return {operand.base, *layout};
-  const Tensor copy(instruction.type);
-  StridedCopy(operand.layout, Layout::dense(operand.layout.shape), size_of(copy.dtype()))
-      .run(operand.data(), copy.data());
-  store.release(operand.base);
-  return {copy, dense};
+  return value;
 }
 
 }  // namespace
+
+std::vector<Id> view_chain(const Program& program, Id id) {
+  std::vector<Id> chain{id};
+  while (is_view(program[chain.back()])) chain.push_back(program[chain.back()].operands[0]);
+  std::ranges::reverse(chain);
+  return chain;
+}
 
 void fold_constant(const Program& program, Id id, const WeightStore& store, std::byte* target) {
   if (!is_view(program[id]) && program[id].as<prim::Constant>() == nullptr) {

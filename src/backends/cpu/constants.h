@@ -6,6 +6,9 @@
 
 namespace foveal::cpu {
 
+/// The value behind any views, and then each view up to `id`. There may be too many to recurse.
+std::vector<Id> view_chain(const Program& program, Id id);
+
 /// Writes the value of constant `id`, dense, to `target`.
 void fold_constant(const Program& program, Id id, const WeightStore& store, std::byte* target);
 

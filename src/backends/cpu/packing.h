@@ -25,6 +25,8 @@ struct Packing {
   int64_t scratch_floats;
   std::function<void(const WeightView& weights, float* packed, float* scratch)> fill;
   bool splits = false;
+  /// A kernel follows them unchecked, so they are never taken from the cache on disk.
+  bool holds_offsets = false;
 };
 
 /// One matrix for each of `groups` runs of filters, with taps and channels as its rows. If the

@@ -92,6 +92,8 @@ Tensor ConstantReader::read(const Table& tensor) {
   const int64_t expected = ceil_div(type.size() * info(stored).bits, 8);
   require(std::ssize(bytes) == expected, "expected {} bytes for {}, got {}", expected,
           Type{stored, type.shape}, bytes.size());
+  if (stored == DType::boolean)
+    return Tensor({DType::u8, type.shape}, bytes.data()).converted(stored);
   return stored == type.dtype ? Tensor(type, bytes.data(), owner_) : unpacked(bytes, stored, type);
 }
 

@@ -67,9 +67,12 @@ Packing tile_packing(const Instruction& kinds, const Type& masks, int64_t values
     std::fill(next, first + tensor.size() + masks.shape[0] * pruned_side, 0);
   };
   const int64_t bytes = strips * int64_t{sizeof(PrunedMatrix::Strip)} + masks.bytes();
-  // The weight cache covers the bytes of the masks alone.
-  return {fingerprint_of("tiles", kinds.as<prim::Constant>()->tensor, values, strips),
-          bytes / size_of(DType::f32) + kinds.type.size(), 0, fill};
+  // The weight's own fingerprint covers the masks alone.
+  return {.format = fingerprint_of("tiles", kinds.as<prim::Constant>()->tensor, values, strips),
+          .floats = bytes / size_of(DType::f32) + kinds.type.size(),
+          .scratch_floats = 0,
+          .fill = fill,
+          .holds_offsets = true};
 }
 
 Packing value_packing(int64_t count) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/limits.h"
 #include "formats/onnx/operators/adapter.h"
 #include "graph/lowering.h"
 #include "graph/repeat.h"
@@ -149,6 +150,7 @@ Value directed(Value x, int64_t direction) { return direction != 0 ? ops::flip(x
 Results scan_batch(const NodeContext& node, std::span<const Value> states,
                    std::span<const Value> sequences) {
   const int64_t batch = sequences.front().dim(0);
+  require(batch <= limits::steps, "a batch of {} is past the limit of {}", batch, limits::steps);
   const int64_t longest = sequences.front().dim(1);
   const auto lengths = integers_from(node, "sequence_lens", 0);
   require(!lengths || std::ssize(*lengths) == batch, "expected {} lengths", batch);

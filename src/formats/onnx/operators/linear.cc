@@ -60,13 +60,14 @@ Results transposed_convolution(const NodeContext& node) {
   if (target.size() == rank + 2) target = target.slice(2, rank + 2);
   require(target.empty() || target.size() == rank, "expected an output shape of {} axes, got {}",
           rank, target);
+  Type{node.input(0).dtype(), target}.check();
   for (int axis = 0; axis < rank; ++axis) {
     WindowAxis& along = window[axis];
     require(extra[axis] >= 0 && extra[axis] <= INT32_MAX, "cannot pad the output by {}", extra);
     if (is_same || !target.empty()) {
       const int64_t wanted =
           target.empty() ? checked_mul(spatial[axis], along.stride) : target[axis];
-      require(wanted >= 0, "the output shape {} has a negative extent", target);
+
       ops::cut_transposed(along, spatial[axis], wanted, extra[axis],
                           auto_pad == AutoPad::more_at_end);
     }

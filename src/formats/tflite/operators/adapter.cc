@@ -13,7 +13,7 @@ namespace foveal::tflite {
 namespace {
 
 ops::Levels all_levels(const Encoding& encoding) {
-  require(is_integer(encoding.dtype) && size_of(encoding.dtype) <= 4,
+  require(is_integer(encoding.dtype) && highest_value(encoding.dtype) <= INT32_MAX,
           "expected a quantized output, got {}", encoding.dtype);
   return ops::Levels::of(encoding.dtype, encoding.zero());
 }
@@ -107,7 +107,7 @@ Value finished(const NodeContext& node, Value y) {
 ops::Levels levels_within(const Encoding& encoding, float low, float high) {
   const ops::Levels all = all_levels(encoding);
   const auto level = [&](float real) {
-    const double steps = std::round(real / encoding.scale());
+    const double steps = real == 0 ? 0 : std::round(real / encoding.scale());
     return static_cast<int32_t>(std::clamp<double>(steps + all.zero, all.low, all.high));
   };
   return {all.dtype, all.zero, level(low), level(high)};

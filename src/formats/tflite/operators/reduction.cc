@@ -82,7 +82,7 @@ Results top_k_v2(const NodeContext& node) {
 /// The ids rise, and the last tells how many segments there are.
 Results segment_sum(const NodeContext& node) {
   const Value ids = node.input(1);
-  const int64_t count = ids.size() == 0 ? 0 : fetch_integer(ops::take(ids, 0, -1)) + 1;
+  const int64_t count = ids.size() == 0 ? 0 : checked_add(fetch_integer(ops::take(ids, 0, -1)), 1);
   return ops::segment_sum(node.input(0), ids, count);
 }
 
