@@ -43,6 +43,7 @@ if(FOVEAL_BUILD_TESTS)
   add_subdirectory(bench)
   add_subdirectory(examples)
   add_subdirectory(tests/cpp)
+  add_subdirectory(tests/fuzz)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)

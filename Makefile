@@ -17,6 +17,7 @@ C_SOURCES = $(shell git ls-files '*.c' '*.cc' '*.cpp' '*.h' '*.hpp')
         check-c check-opencl packages fashion-data lint-packages cortex-m-packages opencl-packages
 .PHONY: dist wheel deb check-install check-dist check-ray deb-packages ray-packages
 .PHONY: build-arm test-arm test-clang arm-packages clang-packages
+.PHONY: fuzz fuzz-packages
 # Two package managers or two builds must not run at once. Ninja uses every core by itself.
 .NOTPARALLEL:
 
@@ -59,6 +60,13 @@ test-clang: packages clang-packages ## Run the C++ tests under Clang; HIGHWAY na
 	cmake --preset clang -U hwy_DIR -Dhwy_ROOT="$(abspath $(HIGHWAY))"
 	cmake --build --preset clang
 	ctest --preset clang
+
+fuzz: build fuzz-packages $(VENV)/test.installed ## Fuzz each parser for ten minutes; ARGS name targets and libFuzzer's flags
+	cmake --preset fuzz
+	cmake --build --preset fuzz
+	$(WITH_FOVEAL):.:tests/python:tests/python/operators \
+	  $(VENV)/bin/python tests/fuzz/seeds.py build/fuzz/seeds
+	tests/fuzz/run $(ARGS)
 
 lint: build lint-packages $(VENV)/lint.installed ## Check formatting, lints and types
 	@clang-format-19 --dry-run --Werror $(C_SOURCES)
@@ -142,6 +150,9 @@ $(ARM_SYSROOT)/unpacked: requirements/debian.txt
 
 fashion-data:
 	@tools/install-packages dataset-fashion-mnist
+
+fuzz-packages:
+	@tools/install-packages clang-22 libclang-rt-22-dev llvm-22
 
 lint-packages:
 	@tools/install-packages clang-format-19 $(CLANG_TIDY)
