@@ -133,6 +133,8 @@ std::string State::restore(const std::string& path) {
   require(header.layout == layout_,
           "{}: the checkpoint is of other weights, another optimizer or another accumulation",
           path);
+  require(are_plausible(header.counters),
+          "{}: the checkpoint is damaged: its counts, rate or loss scale are out of range", path);
   const std::span rest = file.bytes().subspan(sizeof header);
   const bool has_its_size =
       rest.size() >= bytes_.size() && rest.size() - bytes_.size() == header.note_bytes;
@@ -140,8 +142,6 @@ std::string State::restore(const std::string& path) {
       has_its_size && header.content == content_of(header.counters, rest.first(header.note_bytes),
                                                    rest.last(bytes_.size())),
       "{}: the checkpoint is cut short or damaged", path);
-  require(are_plausible(header.counters),
-          "{}: the checkpoint's counts, rate or loss scale are out of range", path);
   std::string note(reinterpret_cast<const char*>(rest.data()), header.note_bytes);
   std::ranges::copy(rest.last(bytes_.size()), bytes_.begin());
   upload(0);

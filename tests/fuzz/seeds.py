@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import io
 import itertools
+import random
 import sys
 from pathlib import Path
 
@@ -12,9 +13,11 @@ import numpy as np
 import onnx
 import pytest
 from ai_edge_litert import schema_py_generated as schema
-from onnx import numpy_helper
+from onnx import helper, numpy_helper
 from onnx_cases import normal, parse
 from operator_cases import operator_named
+from random_graphs import Graph
+from random_layers import IMAGE_LAYERS, MOVING_LAYERS, SEQUENCE_LAYERS
 from test_operators import CASES
 
 import foveal
@@ -29,12 +32,29 @@ TRAINED = {"Conv", "ConvTranspose", "Gemm", "MatMul", "BatchNormalization", "Lay
 PACKED = {"QLinearConv", "QLinearMatMul", "MatMulInteger", "ConvInteger", "MatMulNBits", "LSTM"}
 
 folder = Path(sys.argv[1])
+dice = random.Random(0)
 
 
 def save(target, content):
     if len(content) <= MOST_BYTES:
         (folder / target).mkdir(parents=True, exist_ok=True)
         (folder / target / hashlib.sha1(content).hexdigest()).write_bytes(content)
+
+
+def put_in_loop(model):
+    """Mutation alone seldom builds a subgraph."""
+    graph = model.graph
+    body = parse("body (trip, going) => (still) { still = Identity(going) }").graph
+    body.node.extend(graph.node)
+    body.output.extend(graph.output)
+    for port in graph.output:
+        port.name += "s"
+    graph.ClearField("node")
+    graph.node.append(
+        helper.make_node("Loop", ["trips"], [y.name for y in graph.output], body=body)
+    )
+    graph.initializer.append(numpy_helper.from_array(np.array(3), "trips"))
+    model.opset_import.append(helper.make_opsetid("", 1))
 
 
 def save_onnx(model, feed):
@@ -51,9 +71,11 @@ def save_onnx(model, feed):
         port.ClearField("type")
     model.graph.ClearField("value_info")
     model.graph.name = model.producer_name = ""
+    operators = {node.op_type for node in model.graph.node}
+    if dice.random() < 0.1:
+        put_in_loop(model)
     content = model.SerializeToString()
     save("onnx", content)
-    operators = {node.op_type for node in model.graph.node}
     if operators & (TRAINED | PACKED):
         save("cache", content + NO_DAMAGE)
     if any(tensor.data_type == tensor.FLOAT and tensor.dims for tensor in model.graph.initializer):
@@ -126,6 +148,16 @@ def harvest_library():
             save_onnx(onnx.load(path), feed)
 
 
+def save_networks():
+    """Layers in a row, for the passes and for fusion."""
+    for _ in range(400):
+        graph = Graph(dice, most_elements=4000)
+        x = graph.input(graph.normal(*(graph.between(1, most) for most in (2, 18, 9, 9))))
+        for _ in range(graph.between(2, 5)):
+            x = graph.grow(x, [*IMAGE_LAYERS, *SEQUENCE_LAYERS, *MOVING_LAYERS])
+        save_onnx(graph.model([x]), {})
+
+
 def save_preprocessing():
     model = parse("g (float[1,3,h,w] x) => (y) { y = Conv(x, k) }", k=normal(2, 3, 3, 3))
     entry = model.metadata_props.add(key="foveal.preprocess")
@@ -160,4 +192,5 @@ def save_arrays():
 save_arrays()
 harvest_tests()
 harvest_library()
+save_networks()
 save_preprocessing()

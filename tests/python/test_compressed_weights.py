@@ -169,6 +169,14 @@ def test_damaged_pruned_weights_are_refused(prune, name):
         run(model, {"x": normal(1, 100)})
 
 
+def test_the_cache_holds_the_values_of_pruned_weights_but_no_offsets(prune, tmp_path):
+    model = prune(parse("g(x) => (y) { y = MatMul(x, w) }", w=pruned_weights((100, 70))))
+    load(model, cache_dir=tmp_path / "cache").run({"x": normal(1, 100)})
+    (cache,) = (tmp_path / "cache").iterdir()
+    (values,) = (t.raw_data for t in model.graph.initializer if t.name == "w_values")
+    assert cache.read_bytes()[:-8].rstrip(b"\0") == values.rstrip(b"\0")
+
+
 @pytest.mark.skipif("FOVEAL_CPU_TARGET" in os.environ, reason="a target is already forced")
 @pytest.mark.parametrize("target", ["avx2", "baseline"])
 def test_lower_targets(target):

@@ -392,6 +392,7 @@ def test_a_checkpoint_that_does_not_fit_is_refused(tmp_path):
         (whole[:-1], "cut short"),
         (whole[:-200] + b"!" + whole[-199:], "damaged"),
         (whole[:16] + b"\2" + whole[17:], "version"),
+        (whole[:48] + b"\xff" * 7 + b"\x7f" + whole[56:], "out of range"),
         (b"", "not a checkpoint"),
     ]:
         path.write_bytes(content)

@@ -58,6 +58,12 @@ TEST_F(Files, NpyCutOffAnywhereIsRefused) {
   EXPECT_EQ(elements_of<int16_t>(read_npy(path)), (std::vector<int16_t>{0x102, 0x304}));
 }
 
+TEST_F(Files, AnyByteButZeroIsTrueInNpy) {
+  using namespace std::string_literals;
+  write_file(path, "\x93NUMPY\1\0\x33\0{'descr':'|b1','fortran_order':False,'shape':(2,)}\n\2\0"s);
+  EXPECT_EQ(std::string_view(static_cast<char*>(read_npy(path).data()), 2), "\1\0"s);
+}
+
 TEST(Image, DamagedFilesAreErrors) {
   for (const std::string_view start : {"\xff\xd8\xff\xdb and no more", "\x89PNG\r\n\x1a\n cut"}) {
     EXPECT_TRUE(fails(FOVEAL_INVALID_ARGUMENT, "cannot decode",

@@ -49,8 +49,10 @@ class LoopKernel final : public Kernel {
     reserve(body_.workspace_bytes());
     pointers_ = reserve(static_cast<int64_t>((inputs_ + bytes_.size()) * sizeof(void*)));
     for (int i = 0; i <= carried_; ++i) spares_.push_back(reserve(bytes_[i]));
+    // A loop that only its condition ends allows INT64_MAX trips.
+    const double products = 1.0 * body_.multiply_adds() * max_trips_;
     traits_ = {.name = "loop",
-               .multiply_adds = body_.multiply_adds() * max_trips_,
+               .multiply_adds = static_cast<int64_t>(std::min(products, 0x1p42)),
                .scratch_bytes = bytes,
                .splits = false};
   }
