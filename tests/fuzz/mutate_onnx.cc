@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 #include <protozero/buffer_string.hpp>
 #include <protozero/pbf_reader.hpp>
@@ -130,7 +131,7 @@ void refit(Field& tensor) {
   }
   if (dtype_of(tensor) == FOVEAL_INT4 || dtype_of(tensor) == FOVEAL_UINT4) bytes = (bytes + 1) / 2;
   Field* data = tensor.find(tensor_data);
-  if (data == nullptr || !(bytes >= 0 && bytes < 16384)) return;
+  if (data == nullptr || std::isnan(bytes) || bytes < 0 || bytes > 16384) return;
   const auto size = static_cast<size_t>(bytes);
   while (!data->bytes.empty() && data->bytes.size() < size) data->bytes += data->bytes;
   data->bytes.resize(size);
@@ -142,6 +143,7 @@ class OnnxMutator {
 
   void mutate() {
     if (sites_.empty()) return;
+    if (dice_.one_in(8)) return spoil_attributes_alike();
     // A kind of message first, so that a few attributes are not lost among many names.
     auto kind = sites_.begin();
     std::advance(kind, dice_.below(sites_.size()));
@@ -185,6 +187,18 @@ class OnnxMutator {
         (kept.size() < 64 ? kept.emplace_back() : dice_.among(kept)) = field;
       }
       survey(field, op);
+    }
+  }
+
+  /// One extreme number is mostly refused, where a huge padding with as huge a stride is not.
+  void spoil_attributes_alike() {
+    const int64_t value = dice_.integer();
+    std::map<const Field*, bool> is_spoilt;
+    for (const Site& site : sites_[Holds::attribute]) {
+      Field& field = site.message->fields[site.index];
+      if (field.number != attribute_type &&
+          is_spoilt.try_emplace(site.message, dice_.one_in(2)).first->second)
+        field.integer = value;
     }
   }
 
