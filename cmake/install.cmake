@@ -38,7 +38,7 @@ if(FOVEAL_BUILD_PYTHON)
   set(in_wheel COMPONENT python EXCLUDE_FROM_ALL)
   cmake_path(SET wheel_lib NORMALIZE bin/${bin_to_lib})
   set_target_properties(_native PROPERTIES INSTALL_RPATH $ORIGIN/${wheel_lib})
-  if(TARGET foveal_backend_cuda)
+  if(SKBUILD AND TARGET foveal_backend_cuda)
     # Where NVIDIA's wheels put their libraries, for CUDA 13 and for 12.
     file(RELATIVE_PATH to_nvidia /foveal/${wheel_lib} /nvidia)
     set(folders cu13 cuda_nvrtc cublas cudnn)

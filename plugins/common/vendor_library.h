@@ -58,5 +58,7 @@ const Table& loaded() {
 
 /// Declares a member of a struct that starts with a `library`. Its type is the header's, and so is
 /// its symbol where the header renames it, as from cuMemAlloc to cuMemAlloc_v2.
+// NOLINTBEGIN(bugprone-macro-parentheses): it is a member's name.
 #define FOVEAL_VENDOR_FUNCTION(name) \
   VendorFunction<decltype(::name)> name { library, FOVEAL_QUOTED(name) }
+// NOLINTEND(bugprone-macro-parentheses)

@@ -83,6 +83,7 @@ class InContext {
       : is_pushed_(api().cuCtxPushCurrent.unchecked(context) == CUDA_SUCCESS) {}
   InContext(const InContext&) = delete;
   InContext& operator=(const InContext&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): the library is loaded by now.
   ~InContext() {
     CUcontext popped = nullptr;
     if (is_pushed_) api().cuCtxPopCurrent.unchecked(&popped);

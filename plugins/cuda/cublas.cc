@@ -43,6 +43,7 @@ class Attributes {
   explicit Attributes(auto... arguments) { call_cublas(cublas().*make, &handle_, arguments...); }
   Attributes(const Attributes&) = delete;
   Attributes& operator=(const Attributes&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): the library is loaded by now.
   ~Attributes() { (cublas().*destroy).unchecked(handle_); }
 
   Handle get() const { return handle_; }

@@ -62,7 +62,8 @@ class Descriptor {
 
   template <class T, size_t count>
   Descriptor& set(Name name, const std::array<T, count>& values) {
-    return set_elements(name, tag_of(values.data()), count, values.data());
+    return set_elements(name, tag_of(values.data()), count,
+                        static_cast<const void*>(values.data()));
   }
   Descriptor& set(Name name, const auto& value) { return set(name, std::array{value}); }
   Descriptor& set(Name name, const Descriptor& part) {

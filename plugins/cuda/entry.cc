@@ -5,6 +5,7 @@
 
 namespace foveal::plugin::cuda {
 
-FOVEAL_BACKEND = backend_table<Device, Stream, Executable, Binding>();
+constexpr foveal_backend functions = backend_table<Device, Stream, Executable, Binding>();
+FOVEAL_BACKEND = functions;
 
 }  // namespace foveal::plugin::cuda

@@ -22,6 +22,7 @@ Stream::Stream(const Device& device)
       stream_(create_stream(context_)),
       awaited_(create(context_, api().cuEventCreate, CU_EVENT_DISABLE_TIMING)) {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the library is loaded by now.
 Stream::~Stream() {
   const InContext in(context_);
   api().cuStreamSynchronize.unchecked(handle());

@@ -124,6 +124,7 @@ void Device::release(void* buffer) {
 Stream::Stream(const Device& device, cl_command_queue_properties properties)
     : queue_(create(api().clCreateCommandQueue, device.context(), device.id(), properties)) {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the library is loaded by now.
 Stream::~Stream() { api().clFinish.unchecked(queue()); }
 
 void Stream::upload(const void* host, void* buffer, int64_t offset, int64_t bytes) {

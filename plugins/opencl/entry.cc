@@ -4,6 +4,7 @@
 
 namespace foveal::plugin::opencl {
 
-FOVEAL_BACKEND = backend_table<Device, Stream, Executable, Binding>();
+constexpr foveal_backend functions = backend_table<Device, Stream, Executable, Binding>();
+FOVEAL_BACKEND = functions;
 
 }  // namespace foveal::plugin::opencl

@@ -63,8 +63,9 @@ Binding::Binding(const Executable& executable, Stream& stream, void* const* buff
     auto kernel = create(api().clCreateKernel, executable.program_.get(), step.name.c_str());
     cl_uint argument = 0;
     for (const Place& place : step.places) {
-      const void* buffer = place.is_given ? &buffers[place.buffer] : nullptr;
-      call(api().clSetKernelArg, kernel.get(), argument++, sizeof(cl_mem), buffer);
+      void* const buffer = place.is_given ? buffers[place.buffer] : nullptr;
+      call(api().clSetKernelArg, kernel.get(), argument++, sizeof(cl_mem),
+           static_cast<const void*>(&buffer));
       call(api().clSetKernelArg, kernel.get(), argument++, sizeof place.offset, &place.offset);
     }
     kernels_.push_back(std::move(kernel));

@@ -12,7 +12,8 @@ if(TARGET foveal_backend_cuda)
   set(mock_folder ${PROJECT_BINARY_DIR}/mock_cuda)
   file(GLOB mock_sources CONFIGURE_DEPENDS mock_cuda/*.cc)
   add_library(mock_cuda MODULE ${mock_sources})
-  set_target_properties(mock_cuda PROPERTIES
+  # Its files are linted where they lie, by their own settings.
+  set_target_properties(mock_cuda PROPERTIES UNITY_BUILD OFF
     CXX_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${mock_folder})
   target_compile_options(mock_cuda PRIVATE -O0)
   target_link_libraries(mock_cuda PRIVATE ${CMAKE_DL_LIBS})

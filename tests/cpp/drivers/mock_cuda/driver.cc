@@ -53,8 +53,10 @@ constexpr size_t memory_bytes = 256 << 20;
 struct Allocations {
   bool holds(const void* start, size_t bytes) const {
     const auto* first = static_cast<const char*>(start);
-    auto after = sizes.upper_bound(first);
-    return after != sizes.begin() && (--after, first + bytes <= after->first + after->second);
+    const auto after = sizes.upper_bound(first);
+    if (after == sizes.begin()) return false;
+    const auto [base, size] = *std::prev(after);
+    return first + bytes <= base + size;
   }
   void* add(size_t bytes) {
     MOCK_REQUIRE(has_context() && bytes > 0);

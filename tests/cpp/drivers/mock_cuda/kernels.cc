@@ -70,12 +70,7 @@ class Block {
   Block(const CUfunc_st& function, void** arguments)
       : position_(*function.position), kernel_(*function.kernel), arguments_(arguments) {
     running = this;
-    position_.barrier = [] {
-      Block& block = *running;
-      MOCK_REQUIRE(block.current_ != nullptr);  // Or the first thread met none.
-      ++block.waiting_;
-      swapcontext(block.current_, &block.scheduler_);
-    };
+    position_.barrier = [] { running->wait(); };
   }
 
   void run(Triple index, Triple size) {
@@ -101,6 +96,11 @@ class Block {
   static inline Block* running = nullptr;
   static inline char stacks[1024][stack_bytes];
 
+  void wait() {
+    MOCK_REQUIRE(current_ != nullptr);  // Or the first thread met no barrier.
+    ++waiting_;
+    swapcontext(current_, &scheduler_);
+  }
   void select(unsigned thread) {
     const Triple size = position_.block_size;
     position_.thread = {thread % size.x, thread / size.x % size.y, thread / size.x / size.y};
