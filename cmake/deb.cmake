@@ -11,8 +11,12 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The command, the C library with its C and C++ headers, and
 the files for CMake and pkg-config.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+# CPack's own shlibs file would warn of each back end, as it has no SONAME.
+set(control ${PROJECT_BINARY_DIR}/deb)
+file(WRITE ${control}/shlibs "libfoveal ${PROJECT_VERSION_MAJOR} foveal (>= ${PROJECT_VERSION})\n")
+file(WRITE ${control}/triggers "activate-noawait ldconfig\n")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${control}/shlibs ${control}/triggers)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 # What a program needs to link libfoveal.a.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libexif-dev, libfarmhash-dev, libfmt-dev, libhwy-dev, \
 libjpeg-dev, libpng-dev, libre2-dev, libwebp-dev")
