@@ -97,6 +97,7 @@ class Preprocess:
 
     def __setstate__(self, state: tuple[int, dict[str, Any]]) -> None:
         _pickling.check_format(state[0])
+        self._device = "cpu"  # A pickle need not name one.
         vars(self).update(state[1])
         self._model, self.json = _native.preprocess(self.json, self._threads, self._device)
 

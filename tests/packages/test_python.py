@@ -52,8 +52,8 @@ def test_the_main_job_runs(source, job, request):
     built, declared = run(environment / "bin/python", "-c", versions, cwd=job).split()
     assert built == declared
     assert all(map(is_stripped, binaries_in(package)))
-    sources = [path for path in (ROOT / "python/foveal").iterdir() if path.is_file()]
-    assert all((package / path.name).exists() for path in sources)
+    for name in run("git", "ls-files", cwd=ROOT / "python/foveal").splitlines():
+        assert (package / name).exists()
 
 
 def test_the_wheel_loads_only_its_own_libraries_and_the_systems_base(wheel):
