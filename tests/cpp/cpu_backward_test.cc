@@ -100,7 +100,10 @@ TEST(CpuBackward, Normalizations) {
                                    trial.input({shape[1]})};
         std::vector<Value> results = ops::batch_norm_gradients(operands, dy, bounds);
         results.push_back(ops::batch_norm_by(x, operands[1], operands[2], operands[3], bounds));
-        results.push_back(ops::normalize_gradient(x, dy, 1e-5, trial.coin()));
+        // Of so many rows of three, some are all but constant. The rounding of such a row's mean
+        // would decide its gradient, in the plain evaluator too.
+        const Value rows = shape[1] > 3 ? x : x + trial.constant(Tensor::of<float>({3}, {0, 4, 8}));
+        results.push_back(ops::normalize_gradient(rows, dy, 1e-5, trial.coin()));
         return results;
       },
       2e-4);
