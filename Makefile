@@ -15,6 +15,7 @@ C_SOURCES = $(shell git ls-files '*.c' '*.cc' '*.cpp' '*.h' '*.hpp')
 
 .PHONY: help soak build demo fashion test sanitize races lint format bench bench-gpu bench-report check-models \
         check-c check-opencl packages fashion-data lint-packages cortex-m-packages opencl-packages
+.PHONY: check-switch check-page speech-packages browser-packages
 .PHONY: dist wheel deb check-install check-dist check-ray deb-packages ray-packages
 .PHONY: build-arm test-arm test-clang arm-packages clang-packages
 .PHONY: fuzz fuzz-packages
@@ -93,6 +94,12 @@ bench-gpu: build $(BENCH_VENV)/bench.installed ## Check an NVIDIA GPU, and race 
 check-models: build $(BENCH_VENV)/bench.installed ## Compare large models with ONNX Runtime
 	$(WITH_FOVEAL) $(BENCH_VENV)/bin/python -m bench.check $(ARGS)
 
+check-switch: build speech-packages $(BENCH_VENV)/bench.installed ## Race three of ONNX Runtime's users, unmodified
+	$(WITH_FOVEAL) $(BENCH_VENV)/bin/python -m bench.switch $(ARGS)
+
+check-page: build browser-packages $(VENV)/test.installed ## Use the page of `inspect --html` in a browser
+	$(WITH_FOVEAL) $(VENV)/bin/python -m pytest tests/python/test_outline.py $(ARGS)
+
 soak: build $(VENV)/test.installed ## Soak, fork, grow inputs tenfold, and go past the limits
 	$(WITH_FOVEAL) $(VENV)/bin/python -m bench.endurance $(ARGS)
 
@@ -134,6 +141,12 @@ deb-packages:
 
 opencl-packages:
 	@tools/install-packages ocl-icd-libopencl1 pocl-opencl-icd
+
+speech-packages:
+	@tools/install-packages espeak-ng
+
+browser-packages:
+	@tools/install-packages chromium
 
 ray-packages:
 	@tools/install-packages iproute2

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
-#include <random>
 
-#include "dtypes.h"
 #include "inputs.h"
 #include "json.h"
 #include "text.h"
@@ -22,23 +20,6 @@ class Stopwatch {
   using Clock = std::chrono::steady_clock;
   Clock::time_point start_ = Clock::now();
 };
-
-/// Floats are random, since zeros can be quicker. Integers are 1, which suits ids and masks alike.
-Value made_up_input(const foveal_port& port, const std::optional<std::vector<int64_t>>& given) {
-  if (port.dtype == FOVEAL_UNKNOWN_DTYPE || port.dtype == FOVEAL_STRING || port.is_sequence ||
-      (port.rank < 0 && !given)) {
-    throw UsageError(fmt::format("input '{}' takes {}: give it a file", port.name, port.type));
-  }
-  std::vector<int64_t> declared(port.shape, port.shape + std::max(port.rank, 0));
-  std::ranges::replace(declared, -1, 1);
-  const Value numbers = Value::zeros(FOVEAL_FLOAT32, given.value_or(declared));
-  const bool is_whole = is_integer(port.dtype);
-  // NOLINTNEXTLINE(bugprone-random-generator-seed): every run is to time the same data.
-  std::minstd_rand random;
-  std::uniform_real_distribution<float> uniform;
-  for (float& number : numbers.elements<float>()) number = is_whole ? 1 : uniform(random);
-  return numbers.converted(port.dtype);
-}
 
 /// In milliseconds, in rising order.
 std::vector<double> time_runs(const Model& model, List<Value> inputs, const Arguments& arguments) {
@@ -97,11 +78,11 @@ void bench(const Arguments& arguments) {
 
   Inputs inputs(model, arguments);
   inputs.feed_only_file();
+  inputs.make_up_the_rest();
   std::vector<Value>& values = inputs.values();
   Json types = Json::object();
   for (size_t i = 0; i < values.size(); ++i) {
     const foveal_port& port = inputs.ports()[i];
-    if (values[i].kind() == FOVEAL_NOTHING) values[i] = made_up_input(port, inputs.shape(i));
     types[port.name] = type_text(values[i].dtype(), values[i].shape());
   }
 

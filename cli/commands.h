@@ -48,6 +48,9 @@ struct Arguments {
   bool all_tensors = false;
   bool check_finite = false;
 
+  // inspect
+  std::string html;
+
   // bench
   int runs = 0;
   bool profile = false;

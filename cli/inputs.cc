@@ -7,6 +7,7 @@
 #include <charconv>
 #include <filesystem>
 #include <fstream>
+#include <random>
 
 #include "dtypes.h"
 #include "folders.h"
@@ -29,6 +30,23 @@ Value parse_number(std::string_view text, const foveal_port& port) {
     throw UsageError(fmt::format("input '{}': {} does not fit {}", port.name, text, port.type));
   }
   return value;
+}
+
+/// Floats are random, since zeros can be quicker. Integers are 1, which suits ids and masks alike.
+Value made_up_input(const foveal_port& port, const std::optional<std::vector<int64_t>>& given) {
+  if (port.dtype == FOVEAL_UNKNOWN_DTYPE || port.dtype == FOVEAL_STRING || port.is_sequence ||
+      (port.rank < 0 && !given)) {
+    throw UsageError(fmt::format("input '{}' takes {}: give it a file", port.name, port.type));
+  }
+  std::vector<int64_t> declared(port.shape, port.shape + std::max(port.rank, 0));
+  std::ranges::replace(declared, -1, 1);
+  const Value numbers = Value::zeros(FOVEAL_FLOAT32, given.value_or(declared));
+  const bool is_whole = is_integer(port.dtype);
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): every run is to time the same data.
+  std::minstd_rand random;
+  std::uniform_real_distribution<float> uniform;
+  for (float& number : numbers.elements<float>()) number = is_whole ? 1 : uniform(random);
+  return numbers.converted(port.dtype);
 }
 
 bool is_npy(const std::string& file) {
@@ -114,6 +132,12 @@ std::vector<foveal_input_hint> Inputs::hints() const {
 void Inputs::feed_only_file() {
   if (files_.size() > 1) throw UsageError(fmt::format("expected one file, got {}", files_.size()));
   if (!files_.empty()) feed(read(files_.front()));
+}
+
+void Inputs::make_up_the_rest() {
+  for (size_t i = 0; i < ports_.size(); ++i) {
+    if (values_[i].kind() == FOVEAL_NOTHING) values_[i] = made_up_input(ports_[i], shapes_[i]);
+  }
 }
 
 std::optional<size_t> Inputs::named_input(const std::string& argument) const {

@@ -25,7 +25,6 @@ class Inputs {
   const std::vector<foveal_port>& ports() const { return ports_; }
   /// By input; nothing where none was given.
   std::vector<Value>& values() { return values_; }
-  const std::optional<std::vector<int64_t>>& shape(size_t input) const { return shapes_[input]; }
   /// The shapes and values that were given. They point into this.
   std::vector<foveal_input_hint> hints() const;
   bool has_image() const { return has_image_; }
@@ -37,6 +36,8 @@ class Inputs {
   void feed(Value value) { values_[free_input_] = std::move(value); }
   /// For commands that take one set of inputs.
   void feed_only_file();
+  /// Gives a value to each input that has none, for timing.
+  void make_up_the_rest();
 
  private:
   /// The input whose name and '=' start `argument`.

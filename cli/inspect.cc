@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "foveal/outline.hpp"
 #include "inputs.h"
 #include "json.h"
 #include "text.h"
@@ -68,12 +69,28 @@ void print_inspection(const Json& report) {
   print_table("<<", summary);
 }
 
+/// The graph is worth seeing even if the model cannot run on inputs that are made up.
+std::string page_of(const Model& model, Inputs& inputs) {
+  constexpr int runs = 10;
+  const std::vector<foveal_input_hint> given = inputs.hints();
+  try {
+    inputs.make_up_the_rest();
+    return outline_html(model, inputs.hints(), runs);
+  } catch (const std::runtime_error& error) {
+    std::string page = outline_html(model, given, runs);
+    tell(fmt::format("the page has no steps; give inputs or --shape that it can run on: {}",
+                     error.what()));
+    return page;
+  }
+}
+
 }  // namespace
 
 void inspect(const Arguments& arguments) {
   const Model model = load_model(arguments);
   Inputs inputs(model, arguments);
   inputs.feed_only_file();
+  if (!arguments.html.empty()) return write_file(arguments.html, page_of(model, inputs));
   (arguments.as_json ? print_json : print_inspection)(Json::parse(model.inspect(inputs.hints())));
 }
 

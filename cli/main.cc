@@ -243,6 +243,11 @@ ExitStatus dispatch(int count, char** words) {
   for (CLI::App* command : app.get_subcommands({})) {
     if (command->get_option_no_throw("MODEL") != nullptr) add_limit_option(command);
   }
+  inspecting
+      ->add_option("--html", arguments.html,
+                   "Run it, and write a page with the graph, steps and memory plan")
+      ->type_name("FILE")
+      ->excludes("--json");
   add_run_options(running, arguments);
   add_bench_options(timing, arguments);
   add_emit_options(emitting, arguments);

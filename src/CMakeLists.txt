@@ -46,6 +46,7 @@ set_target_properties(foveal PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   SOVERSION ${PROJECT_VERSION_MAJOR}
   LINK_DEPENDS ${exports})
+include(../cmake/outline_page.cmake)
 include(../cmake/static_library.cmake)
 
 # Each kernel is built for SSSE3, AVX2 and AVX-512 on x86, for NEON on Arm, and for nothing else.

@@ -61,6 +61,20 @@ class Model:
         *,
         feeds: Mapping[str, Any] | None = None,
     ) -> dict[str, Any]: ...
+    def outline(
+        self,
+        shapes: Mapping[str, Sequence[int]] | None = None,
+        *,
+        feeds: Mapping[str, Any] | None = None,
+        runs: int = 20,
+    ) -> dict[str, Any]: ...
+    def outline_html(
+        self,
+        shapes: Mapping[str, Sequence[int]] | None = None,
+        *,
+        feeds: Mapping[str, Any] | None = None,
+        runs: int = 20,
+    ) -> str: ...
     def _emit_c(
         self,
         directory: bytes,

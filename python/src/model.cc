@@ -8,6 +8,7 @@
 #include "files.h"
 #include "foveal/emit_c.hpp"
 #include "foveal/files.hpp"
+#include "foveal/outline.hpp"
 #include "images.h"
 #include "pending.h"
 
@@ -104,21 +105,33 @@ class BoundModel {
   }
 
   nb::object inspect(nb::handle shapes, nb::handle feeds) const {
-    return report_with(shapes, feeds, [&](const auto& hints) { return model_.inspect(hints); });
+    return parse_json(
+        report_with(shapes, feeds, [&](const auto& hints) { return model_.inspect(hints); }));
+  }
+
+  nb::object outline(nb::handle shapes, nb::handle feeds, int runs) const {
+    return parse_json(report_with(
+        shapes, feeds, [&](const auto& hints) { return foveal::outline(model_, hints, runs); }));
+  }
+
+  std::string outline_html(nb::handle shapes, nb::handle feeds, int runs) const {
+    return report_with(shapes, feeds, [&](const auto& hints) {
+      return foveal::outline_html(model_, hints, runs);
+    });
   }
 
   nb::object emit_c(nb::handle directory, nb::handle name, nb::handle shapes, nb::handle values,
                     bool external_weights, bool openmp) const {
     const std::string path = c_string(directory), stem = c_string(name);
-    return report_with(shapes, values, [&](const auto& hints) {
+    return parse_json(report_with(shapes, values, [&](const auto& hints) {
       return foveal::emit_c(
           model_, path, {0, stem.c_str(), hints.data(), hints.size(), external_weights, openmp});
-    });
+    }));
   }
 
-  /// Parses what `report` makes of the hints that those shapes and feeds give.
+  /// What `report` makes of the hints that those shapes and feeds give.
   template <class Report>
-  nb::object report_with(nb::handle shapes, nb::handle feeds, const Report& report) const {
+  std::string report_with(nb::handle shapes, nb::handle feeds, const Report& report) const {
     std::vector<nb::object> owners;
     const std::vector<Value> values = feeds.is_none() ? std::vector<Value>() : read(feeds, owners);
     std::vector<foveal_input_hint> hints;
@@ -135,7 +148,7 @@ class BoundModel {
       }
       hints.push_back({inputs_[i].name, extents[i].data(), extents[i].size()});
     }
-    return parse_json(unlocked([&] { return report(hints); }));
+    return unlocked([&] { return report(hints); });
   }
 
   nb::object profile(nb::handle feeds, int runs) const {
@@ -261,6 +274,11 @@ void bind_model(nb::module_& module) {
       .def("inspect", &BoundModel::inspect, "shapes"_a = nb::none(), nb::kw_only(),
            "feeds"_a = nb::none(),
            "Every tensor's type and shape, operation counts and memory sizes, without running.")
+      .def("outline", &BoundModel::outline, "shapes"_a = nb::none(), nb::kw_only(),
+           "feeds"_a = nb::none(), "runs"_a = 20,
+           "The graph; and if `feeds` has every input, the steps, their times and the memory plan.")
+      .def("outline_html", &BoundModel::outline_html, "shapes"_a = nb::none(), nb::kw_only(),
+           "feeds"_a = nb::none(), "runs"_a = 20, "The outline as a self-contained page.")
       .def_rw("_options", &BoundModel::options)
       .def("_files", [](const BoundModel& self) { return files_of(self.model()); })
       .def("__reduce_ex__",

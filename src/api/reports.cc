@@ -160,8 +160,10 @@ Json emission_json(const c::Report& report) {
           {"steps", std::move(steps)}};
 }
 
-std::vector<InputHint> hints_by_input(const foveal_model& model, const foveal_input_hint* hints,
-                                      size_t count) {
+}  // namespace
+
+std::vector<InputHint> api::hints_by_input(const foveal_model& model,
+                                           const foveal_input_hint* hints, size_t count) {
   std::vector<InputHint> by_input(model.inputs.size());
   for (const foveal_input_hint& hint : array_of(hints, count, "hints")) {
     InputHint& known = by_input[model.find_input(hint.name)];
@@ -173,8 +175,6 @@ std::vector<InputHint> hints_by_input(const foveal_model& model, const foveal_in
   }
   return by_input;
 }
-
-}  // namespace
 
 char* api::profile_report(const StepProfile& profile, int runs) {
   return report_of(profile_json(profile, runs));

@@ -30,6 +30,8 @@ struct PlanOutline {
 
   std::vector<Step> steps;
   std::vector<Buffer> buffers;
+  /// What comes before the buffers: the threads' own scratch, and their bands of rows.
+  int64_t scratch_bytes = 0;
   /// Of the instructions that need no kernel, as their values already lie where they should.
   std::vector<const std::string*> origins_in_place;
 };

@@ -2,6 +2,8 @@
 
 #include <unordered_map>
 
+#include "passes/merged_origins.h"
+
 namespace foveal {
 
 Program extract(const Program& source, std::span<const Id> inputs, std::span<const Id> outputs) {
@@ -34,6 +36,7 @@ std::vector<int> count_uses(const Program& program) {
 
 Program rewritten(const Program& source, Rewrite rewrite) {
   const std::vector<int> uses = count_uses(source);
+  MergedOrigins* const merged = MergedOrigins::current();
   Program target;
   std::vector<Value> copies(source.size());
   for (const Id id : source.inputs()) copies[id] = target.input(source[id].type);
@@ -45,6 +48,7 @@ Program rewritten(const Program& source, Rewrite rewrite) {
     target.set_origin(source[id].origin);
     const Value replacement = rewrite(target, id, operands);
     copies[id] = replacement ? replacement : rebuild(target, source[id], operands);
+    if (merged != nullptr) merged->note(source[id], copies[id].instruction());
   }
   operands.clear();
   for (const Id id : source.outputs()) operands.push_back(copies[id]);

@@ -22,6 +22,8 @@ DryRun::DryRun(const Module& module, std::span<const InputHint> hints, Guess gue
   }
   lowering_.bind(module.graph, inputs);
   for (const Node& node : module.graph.nodes) {
+    lowering_.set_observer(
+        [this, &node](Symbol symbol, const Item& item) { note_nested(node, symbol, item); });
     const Id first = program_.size();
     const bool is_lowered = try_to_lower(node);
     node_instructions_.push_back({first, is_lowered ? program_.size() : first});
@@ -86,6 +88,15 @@ bool DryRun::try_to_lower(const Node& node) {
     notes_.emplace_back(error.what());
   }
   return false;
+}
+
+void DryRun::note_nested(const Node& outer, Symbol symbol, const Item& item) {
+  if (std::ranges::count(outer.outputs, symbol) > 0) return;
+  for (const Value value : members(item)) {
+    const auto [entry, is_first] = nested_tensors_.try_emplace(symbol, Port{.symbol = symbol});
+    entry->second.is_sequence = std::holds_alternative<std::vector<Value>>(item);
+    widen_port(entry->second, value.type(), is_first);
+  }
 }
 
 Tensor DryRun::fetch(Id id) {

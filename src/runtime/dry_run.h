@@ -27,6 +27,8 @@ class DryRun final : private DataSource {
   }
   /// The instructions that node `index` added.
   Range instructions_of(size_t index) const { return node_instructions_[index]; }
+  /// The tensors of the subgraphs that were lowered, over all of their trips.
+  const std::unordered_map<Symbol, Port>& nested_tensors() const { return nested_tensors_; }
   bool has_guessed() const { return has_guessed_; }
   const std::vector<std::string>& notes() const { return notes_; }
 
@@ -34,6 +36,7 @@ class DryRun final : private DataSource {
   Item input_item(const Port& port, const InputHint& hint);
   std::optional<Shape> declared_shape(const Port& port);
   bool try_to_lower(const Node& node);
+  void note_nested(const Node& outer, Symbol symbol, const Item& item);
 
   Tensor fetch(Id id) override;
   int64_t fetch_extent(Id id, int64_t most) override;
@@ -46,6 +49,7 @@ class DryRun final : private DataSource {
   std::unordered_map<Id, Tensor> given_;
   std::vector<bool> is_unknown_;  // By symbol.
   std::vector<Range> node_instructions_;
+  std::unordered_map<Symbol, Port> nested_tensors_;
   std::vector<std::string> notes_;
   bool has_guessed_ = false;
   bool has_assumed_shapes_ = false;

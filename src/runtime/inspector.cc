@@ -139,6 +139,11 @@ Inspection inspect(const Model& model, std::span<const InputHint> hints) {
       tensor.multiply_adds = std::exchange(work, 0);
     }
   }
+  for (const auto& [symbol, port] : high.nested_tensors())
+    inspection.nested_tensors.push_back(port);
+  for (const auto& [symbol, port] : low.nested_tensors()) {
+    if (!high.nested_tensors().contains(symbol)) inspection.nested_tensors.push_back(port);
+  }
   measure_memory(model, high, inspection);
   return inspection;
 }

@@ -24,6 +24,8 @@ struct InspectedTensor {
 
 struct Inspection {
   std::vector<InspectedTensor> tensors;  ///< The inputs, then what each node gives.
+  /// Those of subgraphs, without their names. Extents that depend on data count at their largest.
+  std::vector<Port> nested_tensors;
   /// What was assumed, and why tensors are unknown.
   std::vector<std::string> notes;
   int64_t weight_bytes = 0;  ///< As the model stores them.

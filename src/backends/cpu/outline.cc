@@ -21,6 +21,8 @@ void CpuPlan::outline(PlanOutline& outline) const {
     phase_of.resize(phase.steps.end, static_cast<int>(outline.steps.size()));
     PlanOutline::Step& outlined = outline.steps.emplace_back();
     outlined.threads = static_cast<int>(phase.shares.size());
+    outline.scratch_bytes = std::max(outline.scratch_bytes,
+                                     schedule_.own_memory + outlined.threads * schedule_.own_bytes);
     for (const Step& step : steps_.in(phase.steps)) {
       const Place& result = step.outputs.back();
       outlined.kernels.push_back({std::string(step.kernel->traits().name),

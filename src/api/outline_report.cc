@@ -1,0 +1,201 @@
+#include "api/outline_report.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <unordered_map>
+
+#include "core/device.h"
+#include "formats/onnx/writer.h"
+#include "graph/operator.h"
+
+namespace foveal::api {
+namespace {
+
+template <class Items>
+std::string short_list(const Items& items) {
+  constexpr ptrdiff_t most = 16;
+  const auto end = items.begin() + std::min(std::ssize(items), most);
+  return fmt::format("[{}{}]", fmt::join(items.begin(), end, ", "),
+                     end == items.end() ? "" : fmt::format(", ... {} in all", items.size()));
+}
+
+/// Empty for one that is large, or holds no plain numbers.
+std::string elements_text(const Tensor& tensor) {
+  constexpr int64_t most = 8;
+  if (tensor.size() > most) return {};
+  if (is_integer(tensor.dtype())) return short_list(tensor.aligned().to_ints());
+  if (!is_float(tensor.dtype())) return {};
+  return fmt::format("[{:g}]", fmt::join(tensor.aligned().to_doubles(), ", "));
+}
+
+class OutlineWriter {
+  using Json = nlohmann::json;
+
+ public:
+  OutlineWriter(const Module& module, const Inspection& inspection) {
+    for (const std::string& name : module.symbol_names) {
+      tensors_.push_back({{"name", name}, {"type", nullptr}, {"is_constant", false}});
+    }
+    const auto set_type = [&](const Port& port) {
+      if (port.dtype) tensors_[port.symbol]["type"] = to_string(port);
+    };
+    for (const InspectedTensor& tensor : inspection.tensors) {
+      set_type(tensor.port);
+      if (tensor.node != nullptr) work_[tensor.node] += tensor.multiply_adds;
+    }
+    for (const Port& port : inspection.nested_tensors) set_type(port);
+    add_graph(module.graph);
+  }
+
+  void add_run(const RunOutline& run) {
+    for (const StageOutline& stage : run.stages) {
+      const bool is_last = &stage == &run.stages.back();
+      const size_t end = is_last ? run.profile.last_run.size() : (&stage)[1].first_step;
+      while (steps_.size() < end) add_step(stage, run.profile);
+      add_stage(stage);
+    }
+  }
+
+  Json finish() && {
+    return {{"graphs", std::move(graphs_)},
+            {"nodes", std::move(nodes_)},
+            {"tensors", std::move(tensors_)},
+            {"steps", std::move(steps_)},
+            {"stages", std::move(stages_)}};
+  }
+
+ private:
+  static Json symbols_json(const std::vector<Symbol>& symbols) {
+    Json all = Json::array();
+    for (const Symbol symbol : symbols) all.push_back(symbol == no_symbol ? Json() : Json(symbol));
+    return all;
+  }
+
+  size_t add_graph(const Graph& graph) {
+    const size_t index = graphs_.size();
+    graphs_.push_back({});
+    for (const auto& [symbol, tensor] : graph.constants) {
+      tensors_[symbol].update({{"type", to_string(tensor.type())},
+                               {"is_constant", true},
+                               {"values", elements_text(tensor)}});
+    }
+    std::vector<Symbol> inputs, outputs;
+    std::vector<size_t> nodes;
+    for (const Port& port : graph.inputs) inputs.push_back(port.symbol);
+    for (const Port& port : graph.outputs) outputs.push_back(port.symbol);
+    for (const Node& node : graph.nodes) nodes.push_back(add_node(node));
+    graphs_[index] = {{"inputs", inputs}, {"outputs", outputs}, {"nodes", nodes}};
+    return index;
+  }
+
+  size_t add_node(const Node& node) {
+    Json attributes = Json::object();
+    Json subgraphs = Json::array();
+    for (const auto& entry : node.attributes) {
+      const auto show = [&](const std::string& text) { attributes[entry.first] = text; };
+      std::visit(
+          Overloaded{[&](const std::shared_ptr<const Graph>& graph) {
+                       subgraphs.push_back({{"name", entry.first}, {"graph", add_graph(*graph)}});
+                     },
+                     [&](const Tensor& tensor) {
+                       show(fmt::format("{} {}", tensor.type(), elements_text(tensor)));
+                     },
+                     [&]<class T>(const std::vector<T>& list) { show(short_list(list)); },
+                     [&](double number) { show(fmt::format("{:g}", number)); },
+                     [&](int64_t number) { show(std::to_string(number)); },
+                     [&](const std::string& text) { show(text); }},
+          entry.second);
+    }
+    by_origin_[&node.label] = by_label_[node.label] = nodes_.size();
+    nodes_.push_back({{"name", node_name(node)},
+                      {"operator", node.op->name},
+                      {"inputs", symbols_json(node.inputs)},
+                      {"outputs", symbols_json(node.outputs)},
+                      {"captures", node.captures},
+                      {"attributes", std::move(attributes)},
+                      {"subgraphs", std::move(subgraphs)},
+                      {"multiply_adds", work_[&node]},
+                      {"in_place", false}});
+    return nodes_.size() - 1;
+  }
+
+  std::set<size_t> nodes_of(const std::vector<const std::string*>& origins) const {
+    std::set<size_t> nodes;
+    for (const std::string* origin : origins) {
+      if (by_origin_.contains(origin)) nodes.insert(by_origin_.at(origin));
+    }
+    return nodes;
+  }
+
+  void add_step(const StageOutline& stage, const StepProfile& profile) {
+    const StepTime& time = profile.last_run[steps_.size()];
+    const size_t in_stage = steps_.size() - stage.first_step;
+    Json step = {{"microseconds", profile.median_microseconds[steps_.size()]},
+                 {"multiply_adds", time.multiply_adds},
+                 {"device", stage.device != nullptr ? stage.device->id() : "cpu"},
+                 {"reason", nullptr},
+                 {"threads", nullptr}};
+    if (in_stage < stage.placements.size() && !stage.placements[in_stage].cpu_reason.empty()) {
+      step.update({{"device", "cpu"}, {"reason", stage.placements[in_stage].cpu_reason}});
+    }
+    const auto add_kernel = [&](const std::string& name, const Type& type, const Json& nodes) {
+      step["kernels"].push_back({{"name", name}, {"type", to_string(type)}, {"nodes", nodes}});
+    };
+    if (in_stage < stage.plan.steps.size()) {
+      step["threads"] = stage.plan.steps[in_stage].threads;
+      for (const PlanOutline::Kernel& kernel : stage.plan.steps[in_stage].kernels) {
+        add_kernel(kernel.name, kernel.result, nodes_of(kernel.origins));
+      }
+    } else {
+      // Without an outline, only the node that the profile names is known.
+      Json named = Json::array();
+      if (by_label_.contains(time.node)) named.push_back(by_label_.at(time.node));
+      add_kernel(time.kernel, time.result, named);
+    }
+    steps_.push_back(std::move(step));
+  }
+
+  void add_stage(const StageOutline& stage) {
+    for (const size_t node : nodes_of(stage.plan.origins_in_place)) nodes_[node]["in_place"] = true;
+    Json buffers = Json::array();
+    for (const PlanOutline::Buffer& buffer : stage.plan.buffers) {
+      buffers.push_back({{"offset", buffer.offset},
+                         {"bytes", buffer.bytes},
+                         {"first_step", stage.first_step + buffer.first},
+                         {"last_step", stage.first_step + buffer.last}});
+    }
+    stages_.push_back({{"first_step", stage.first_step},
+                       {"workspace_bytes", stage.workspace_bytes},
+                       {"scratch_bytes", stage.plan.scratch_bytes},
+                       {"buffers", std::move(buffers)}});
+  }
+
+  Json graphs_ = Json::array();
+  Json nodes_ = Json::array();
+  Json tensors_ = Json::array();
+  Json steps_ = Json::array();
+  Json stages_ = Json::array();
+  std::unordered_map<const Node*, double> work_;
+  std::unordered_map<const std::string*, size_t> by_origin_;
+  std::unordered_map<std::string_view, size_t> by_label_;
+};
+
+}  // namespace
+
+std::string outline_report(const Model& model, const Inspection& inspection,
+                           const RunOutline& run) {
+  OutlineWriter writer(model.module(), inspection);
+  writer.add_run(run);
+  nlohmann::json report = std::move(writer).finish();
+  // A page is passed around, and the folders on the way to the file are no one else's business.
+  report.update({{"name", std::filesystem::path(model.module().name).filename().string()},
+                 {"device", model.options().device},
+                 {"weight_bytes", inspection.weight_bytes},
+                 {"notes", inspection.notes}});
+  return report.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+}  // namespace foveal::api
