@@ -20,6 +20,9 @@ constexpr std::align_val_t line_alignment{cache_line_bytes};
 }  // namespace
 
 std::shared_ptr<std::byte> allocate(int64_t bytes) {
+  // The heap never reuses a block this large, and would fault it in again 4 KB at a time.
+  constexpr int64_t beyond_the_heap = 32 << 20;
+  if (bytes >= beyond_the_heap) return allocate_pages(bytes);
   void* data = operator new(std::max<int64_t>(bytes, 1), line_alignment, std::nothrow);
   if (data == nullptr) fail_to_allocate(bytes);
   return {static_cast<std::byte*>(data), [](std::byte* p) { operator delete(p, line_alignment); }};
