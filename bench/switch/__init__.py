@@ -1,0 +1,1 @@
+"""Others' packages, unmodified, on ONNX Runtime and on `foveal.onnxruntime`."""
