@@ -51,12 +51,7 @@ class OutlineWriter {
   }
 
   void add_run(const RunOutline& run) {
-    for (const StageOutline& stage : run.stages) {
-      const bool is_last = &stage == &run.stages.back();
-      const size_t end = is_last ? run.profile.last_run.size() : (&stage)[1].first_step;
-      while (steps_.size() < end) add_step(stage, run.profile);
-      add_stage(stage);
-    }
+    for (const StageOutline& stage : run.stages) add_stage(stage, run.profile);
   }
 
   Json finish() && {
@@ -109,7 +104,7 @@ class OutlineWriter {
                      [&](const std::string& text) { show(text); }},
           entry.second);
     }
-    by_origin_[&node.label] = by_label_[node.label] = nodes_.size();
+    by_origin_[&node.label] = nodes_.size();
     nodes_.push_back({{"name", node_name(node)},
                       {"operator", node.op->name},
                       {"inputs", symbols_json(node.inputs)},
@@ -130,44 +125,47 @@ class OutlineWriter {
     return nodes;
   }
 
-  void add_step(const StageOutline& stage, const StepProfile& profile) {
-    const StepTime& time = profile.last_run[steps_.size()];
-    const size_t in_stage = steps_.size() - stage.first_step;
-    Json step = {{"microseconds", profile.median_microseconds[steps_.size()]},
-                 {"multiply_adds", time.multiply_adds},
-                 {"device", stage.device != nullptr ? stage.device->id() : "cpu"},
-                 {"reason", nullptr},
-                 {"threads", nullptr}};
-    if (in_stage < stage.placements.size() && !stage.placements[in_stage].cpu_reason.empty()) {
-      step.update({{"device", "cpu"}, {"reason", stage.placements[in_stage].cpu_reason}});
-    }
-    const auto add_kernel = [&](const std::string& name, const Type& type, const Json& nodes) {
-      step["kernels"].push_back({{"name", name}, {"type", to_string(type)}, {"nodes", nodes}});
-    };
-    if (in_stage < stage.plan.steps.size()) {
-      step["threads"] = stage.plan.steps[in_stage].threads;
-      for (const PlanOutline::Kernel& kernel : stage.plan.steps[in_stage].kernels) {
-        add_kernel(kernel.name, kernel.result, nodes_of(kernel.origins));
+  using Reasons = std::unordered_map<std::string_view, std::string_view>;
+
+  void add_step(const PlanOutline::Step& step, const StepProfile& profile, const Device* device,
+                const Reasons& reasons) {
+    Json kernels = Json::array();
+    Json reason;
+    for (const PlanOutline::Kernel& kernel : step.kernels) {
+      kernels.push_back({{"name", kernel.name},
+                         {"type", to_string(kernel.result)},
+                         {"nodes", nodes_of(kernel.origins)}});
+      for (const std::string* origin : kernel.origins) {
+        if (!step.is_on_device && origin != nullptr && reasons.contains(*origin))
+          reason = reasons.at(*origin);
       }
-    } else {
-      // Without an outline, only the node that the profile names is known.
-      Json named = Json::array();
-      if (by_label_.contains(time.node)) named.push_back(by_label_.at(time.node));
-      add_kernel(time.kernel, time.result, named);
     }
-    steps_.push_back(std::move(step));
+    const size_t index = steps_.size();
+    steps_.push_back({{"kernels", std::move(kernels)},
+                      {"microseconds", profile.median_microseconds.at(index)},
+                      {"multiply_adds", profile.last_run.at(index).multiply_adds},
+                      {"device", step.is_on_device ? device->id() : "cpu"},
+                      {"reason", reason},
+                      {"threads", step.is_on_device ? Json() : Json(step.threads)}});
   }
 
-  void add_stage(const StageOutline& stage) {
+  void add_stage(const StageOutline& stage, const StepProfile& profile) {
+    const size_t first_step = steps_.size();
+    Reasons reasons;
+    for (const Placement& placement : stage.placements) {
+      if (!placement.cpu_reason.empty()) reasons[placement.node] = placement.cpu_reason;
+    }
+    for (const PlanOutline::Step& step : stage.plan.steps)
+      add_step(step, profile, stage.device, reasons);
     for (const size_t node : nodes_of(stage.plan.origins_in_place)) nodes_[node]["in_place"] = true;
     Json buffers = Json::array();
     for (const PlanOutline::Buffer& buffer : stage.plan.buffers) {
       buffers.push_back({{"offset", buffer.offset},
                          {"bytes", buffer.bytes},
-                         {"first_step", stage.first_step + buffer.first},
-                         {"last_step", stage.first_step + buffer.last}});
+                         {"first_step", first_step + buffer.first},
+                         {"last_step", first_step + buffer.last}});
     }
-    stages_.push_back({{"first_step", stage.first_step},
+    stages_.push_back({{"first_step", first_step},
                        {"workspace_bytes", stage.workspace_bytes},
                        {"scratch_bytes", stage.plan.scratch_bytes},
                        {"buffers", std::move(buffers)}});
@@ -180,7 +178,6 @@ class OutlineWriter {
   Json stages_ = Json::array();
   std::unordered_map<const Node*, double> work_;
   std::unordered_map<const std::string*, size_t> by_origin_;
-  std::unordered_map<std::string_view, size_t> by_label_;
 };
 
 }  // namespace

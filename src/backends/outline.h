@@ -19,8 +19,10 @@ struct PlanOutline {
   struct Step {
     std::vector<Kernel> kernels;
     int threads = 1;
+    bool is_on_device = false;
   };
-  /// A part of the workspace, which is in use from step `first` to step `last`.
+  /// A part of the workspace, in use from step `first` to step `last`. If the plan has a device,
+  /// it is the workspace there.
   struct Buffer {
     int64_t offset;
     int64_t bytes;

@@ -63,7 +63,6 @@ std::unique_ptr<Plan> compile_and_outline(Backend& backend, Program program, Pla
   const MergedOrigins merged;
   std::unique_ptr<Plan> plan = backend.compile(std::move(program));
   plan->outline(outline);
-  if (outline.steps.empty()) return plan;
 
   KernelSpans spans = kernels_by_origin(outline);
   const auto join = [&](Origin origin, PlanOutline::Kernel* kernel) {

@@ -6,24 +6,23 @@
 namespace foveal {
 namespace {
 
-/// A stage runs as soon as it is compiled, so the steps so far say where its own will start.
 class OutliningBackend final : public Backend {
  public:
-  OutliningBackend(Backend& backend, const Profile& steps, std::vector<StageOutline>& stages)
-      : backend_(backend), steps_(steps), stages_(stages) {}
+  OutliningBackend(Backend& backend, std::vector<StageOutline>& stages)
+      : backend_(backend), stages_(stages) {}
 
   std::unique_ptr<Plan> compile(Program program) override {
-    StageOutline& stage = stages_.emplace_back(StageOutline{.first_step = steps_.size()});
+    StageOutline& stage = stages_.emplace_back();
     std::unique_ptr<Plan> plan = compile_and_outline(backend_, std::move(program), stage.plan);
-    stage.workspace_bytes = plan->workspace_bytes();
     stage.device = plan->device();
+    stage.workspace_bytes =
+        stage.device != nullptr ? plan->device_bytes() : plan->workspace_bytes();
     stage.placements = plan->placements();
     return plan;
   }
 
  private:
   Backend& backend_;
-  const Profile& steps_;
   std::vector<StageOutline>& stages_;
 };
 
@@ -32,7 +31,7 @@ class OutliningBackend final : public Backend {
 RunOutline outline_run(const Model& model, std::span<const Datum> inputs, int runs) {
   RunOutline outline{.profile = profile_steps(model, inputs, runs)};
   Profile steps;
-  OutliningBackend backend(model.backend(), steps, outline.stages);
+  OutliningBackend backend(model.backend(), outline.stages);
   StageCache no_stages;
   RunMemory memory;
   std::vector<Datum> outputs(model.output_symbols().size());

@@ -9,8 +9,7 @@
 namespace foveal {
 
 struct StageOutline {
-  size_t first_step = 0;  ///< In the profile.
-  int64_t workspace_bytes = 0;
+  int64_t workspace_bytes = 0;  ///< On the device, if there is one.
   const Device* device = nullptr;
   std::vector<Placement> placements;
   PlanOutline plan;
@@ -18,7 +17,7 @@ struct StageOutline {
 
 struct RunOutline {
   std::vector<StageOutline> stages;
-  StepProfile profile;
+  StepProfile profile;  ///< Of the steps of all stages, one after another.
 };
 
 /// Plans the model afresh for those inputs, to see what becomes of its nodes, and times the steps.

@@ -9,7 +9,9 @@ const canvas = byId("canvas");
 const shownName = () => document.querySelector("#details code").textContent;
 function point(type, x, y) {
   const { left, top } = canvas.getBoundingClientRect();
-  canvas.dispatchEvent(new PointerEvent(type, { clientX: left + x, clientY: top + y, bubbles: true }));
+  canvas.dispatchEvent(
+    new PointerEvent(type, { clientX: left + x, clientY: top + y, bubbles: true }),
+  );
 }
 
 seen.drawnNodes = scene.boxes.filter((box) => box.node && isFinite(box.x + box.y)).length;
@@ -26,7 +28,10 @@ for (let tries = 3; tries > 0 && shownName() !== nodes[0].name; --tries) {
 }
 seen.found = shownName();
 paint();
-seen.hasInk = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean);
+seen.hasInk = canvas
+  .getContext("2d")
+  .getImageData(0, 0, canvas.width, canvas.height)
+  .data.some(Boolean);
 
 const [before, scale] = [view.x, view.scale];
 point("pointerdown", 300, 300);

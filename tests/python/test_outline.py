@@ -86,8 +86,8 @@ def tangle(count=3000):
     return model_of(nodes, {"t0": normal(4)}, [f"t{count}"]), None
 
 
-def load(model):
-    return foveal.load(model.SerializeToString())
+def load(model, **options):
+    return foveal.load(model.SerializeToString(), **options)
 
 
 def outline_of(case):
@@ -151,6 +151,27 @@ def test_without_every_input_nothing_is_run():
     assert report["nodes"][0]["attributes"] == {"pads": "[1, 1, 1, 1]"}
 
 
+@pytest.mark.skipif(
+    not any(device.name == "opencl:0" for device in foveal.devices()), reason="needs OpenCL"
+)
+def test_steps_say_where_they_ran():
+    model = parse(
+        """g(float[4, 32] x) => (y) {
+            [dense] a = MatMul(x, matrix)
+            [relu] b = Relu(a)
+            [unique] y = Unique(b)
+        }""",
+        matrix=normal(32, 4),
+    )
+    loaded, feeds = load(model, device="opencl:0"), {"x": normal(4, 32)}
+    report = loaded.outline(feeds=feeds, runs=1)
+    assert len(report["steps"]) == len(loaded.profile(feeds, runs=1)["steps"])
+    assert (report["steps"][0]["device"], covered(report)[0]) == ("opencl:0", ["dense", "relu"])
+    assert any(step["device"] == "cpu" and step["reason"] for step in report["steps"])
+    stage = report["stages"][0]
+    assert max(b["offset"] + b["bytes"] for b in stage["buffers"]) <= stage["workspace_bytes"]
+
+
 class Page(HTMLParser):
     def __init__(self, text):
         super().__init__()
@@ -210,7 +231,7 @@ def test_in_a_browser(case, tmp_path):
     line += [f"--user-data-dir={tmp_path}/profile", path.as_uri()]
     dom = subprocess.run(line, capture_output=True, text=True, timeout=120, check=True).stdout
 
-    seen = json.loads(html.unescape(re.search(r"<output>(.*)</output>", dom, re.DOTALL)[1]))
+    seen = json.loads(html.unescape(re.search(r"<output>({.*})</output>", dom)[1]))
     assert seen == {
         "errors": [],
         "title": "the model in memory · Foveal",

@@ -72,12 +72,13 @@ function tensorDetails(tensor) {
 
 function modelDetails() {
   const counts = new Map();
-  for (const node of nodes) counts.set(node.operator, [node, (counts.get(node.operator)?.[1] ?? 0) + 1]);
+  for (const node of nodes)
+    counts.set(node.operator, [node, (counts.get(node.operator)?.[1] ?? 0) + 1]);
   const ports = (side) => graphs[0][side].map((index) => tensors[index]);
   return [
     element("h2", {}, "The model"),
     faint("Click a node for its details. Drag or scroll to move, and hold Ctrl to zoom."),
-    knowsFusion &&
+    hasSteps &&
       faint("Nodes on one blue patch are fused into one kernel. Dashed ones take no step."),
     section("Notes", report.notes, (note) => div("item", note)),
     section("Inputs", ports("inputs"), tensorItem),

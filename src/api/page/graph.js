@@ -10,7 +10,11 @@ function setUpGraph() {
 
   const extent = () => [canvas.clientWidth / view.scale, canvas.clientHeight / view.scale];
   const fitScale = () =>
-    Math.min(1, canvas.clientWidth / (scene.width + 220), canvas.clientHeight / (scene.height + 150));
+    Math.min(
+      1,
+      canvas.clientWidth / (scene.width + 220),
+      canvas.clientHeight / (scene.height + 150),
+    );
   function centreOn(x, y) {
     const [width, height] = extent();
     Object.assign(view, { x: x - width / 2, y: y - height / 2 });
@@ -111,7 +115,12 @@ function setUpGraph() {
     zoom(Math.exp(-amount / 100), event.offsetX, event.offsetY);
   });
   on(canvas, "keydown", ({ key }) => {
-    const move = { ArrowLeft: [-80, 0], ArrowRight: [80, 0], ArrowUp: [0, -80], ArrowDown: [0, 80] };
+    const move = {
+      ArrowLeft: [-80, 0],
+      ArrowRight: [80, 0],
+      ArrowUp: [0, -80],
+      ArrowDown: [0, 80],
+    };
     if (key in move) pan(...move[key]);
     if (key === "+" || key === "-") zoom(key === "+" ? 1.4 : 1 / 1.4);
   });
@@ -127,7 +136,7 @@ function setUpGraph() {
   on(byId("fit"), "click", fit);
   on(byId("heat"), "change", (event) => (looks.showsHeat = event.target.checked));
   on(matchMedia("(prefers-color-scheme: dark)"), "change", repaint);
-  byId("heat").disabled = steps.length === 0;
+  byId("heat").disabled = !hasSteps;
   new ResizeObserver(paint).observe(canvas);
 
   let [matches, current] = [[], 0];

@@ -36,7 +36,8 @@ function rank(boxes, edges) {
   }
   for (const box of boxes) box.rank = most(box.sources, (source) => source.rank + 1);
   // What only feeds others, as arithmetic on weights does, moves down to its first reader.
-  for (const box of boxes) box.isSide = box.sources.length <= 1 && box.sources.every((s) => s.isSide);
+  for (const box of boxes)
+    box.isSide = box.sources.length <= 1 && box.sources.every((s) => s.isSide);
   for (const box of [...boxes].reverse()) {
     if (box.isSide && box.targets.length > 0) {
       box.rank = box.targets.reduce((least, to) => Math.min(least, to.rank), Infinity) - 1;
@@ -56,7 +57,7 @@ function makeLayers(boxes, edges) {
   };
   boxes.forEach(add);
   // Long edges could take bends by the square of the boxes. Past a budget, the longest get none.
-  let budget = 5000 + 20 * boxes.length;
+  let budget = 2000 + 8 * boxes.length;
   const ways = new Map();
   const span = (edge) => edge.to.rank - edge.from.rank;
   for (const edge of [...edges].sort((a, b) => span(a) - span(b))) {

@@ -2,14 +2,20 @@
 
 document.title = `${report.name} · Foveal`;
 byId("name").textContent = report.name;
-const wasRun = stages.length > 0;
 for (const [title, figure] of [
   ["Nodes", `${nodes.length}`],
-  ["Steps", wasRun && `${steps.length}`],
+  ["Steps", hasSteps && `${steps.length}`],
   ["Multiply-adds", withPrefix(sum(nodes, (node) => node.multiply_adds))],
   ["Weights", withPrefix(report.weight_bytes, "B")],
-  ["Workspace", wasRun && withPrefix(most(stages, (stage) => stage.workspace_bytes), "B")],
-  ["Time", wasRun && timeText(totalTime)],
+  [
+    "Workspace",
+    hasSteps &&
+      withPrefix(
+        most(stages, (stage) => stage.workspace_bytes),
+        "B",
+      ),
+  ],
+  ["Time", hasSteps && timeText(totalTime)],
   ["Device", report.device],
 ]) {
   if (figure) byId("figures").append(div("", element("dt", {}, title), element("dd", {}, figure)));
@@ -18,7 +24,10 @@ for (const [title, figure] of [
 const graph = setUpGraph();
 
 // The other views are made when they are first shown. Each gives a function that marks steps.
-const unmade = new Map([["steps", showSteps], ["memory", showMemory]]);
+const unmade = new Map([
+  ["steps", showSteps],
+  ["memory", showMemory],
+]);
 const markers = [];
 let selectedSteps = new Set();
 selectionListeners.push(showDetails, ({ node, step }) => {
@@ -36,8 +45,8 @@ function showView() {
   const name = current.hash.slice(1);
   const [view, make] = [byId(`${name}-view`), unmade.get(name)];
   if (!unmade.delete(name)) return;
-  if (steps.length === 0) {
-    view.append(faint("There are no steps: the model was not run, or has nothing to compute."));
+  if (!hasSteps) {
+    view.append(faint("There are no steps: the model was not run, or its device reports none."));
   } else {
     markers.push(make(view));
     markers.at(-1)(selectedSteps);

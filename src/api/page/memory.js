@@ -23,11 +23,17 @@ function chart(height, bytes, tickCount) {
   for (const offset of ticks(bytes, tickCount)) {
     svg.append(
       shape("path", { class: "grid", d: `M${left},${y(offset)}H${width - right}` }),
-      shape("text", { x: left - 8, y: y(offset) + 4, "text-anchor": "end" }, withPrefix(offset, "B")),
+      shape(
+        "text",
+        { x: left - 8, y: y(offset) + 4, "text-anchor": "end" },
+        withPrefix(offset, "B"),
+      ),
     );
   }
   for (const step of ticks(steps.length - 1, 14)) {
-    svg.append(shape("text", { x: x(step + 0.5), y: height - 8, "text-anchor": "middle" }, `#${step}`));
+    svg.append(
+      shape("text", { x: x(step + 0.5), y: height - 8, "text-anchor": "middle" }, `#${step}`),
+    );
   }
   const area = (first, end, offset, size) => ({
     x: x(first),
@@ -48,17 +54,27 @@ function showMemory(view) {
     const scratch = `The threads' scratch and bands: ${withPrefix(stage.scratch_bytes, "B")}`;
     const limit = `M${map.x(first)},${map.y(stage.workspace_bytes)}H${map.x(end)}`;
     map.svg.append(
-      shape("rect", { class: "scratch", ...map.area(first, end, 0, stage.scratch_bytes) }, shape("title", {}, scratch)),
+      shape(
+        "rect",
+        { class: "scratch", ...map.area(first, end, 0, stage.scratch_bytes) },
+        shape("title", {}, scratch),
+      ),
       shape("path", { class: "limit", d: limit }),
     );
     for (const { offset, bytes, first_step, last_step } of stage.buffers) {
       changes[first_step] += bytes;
       changes[last_step + 1] -= bytes;
       const step = steps[first_step];
-      const kind = KINDS.map(([name]) => name).find((name) => nodesOf(step).some((n) => n.kind === name));
+      const kind = KINDS.map(([name]) => name).find((name) =>
+        nodesOf(step).some((n) => n.kind === name),
+      );
       const words = `${withPrefix(bytes, "B")} at ${offset}, from #${first_step} ${kernelNames(step)} to #${last_step}`;
       const looks = { class: "buffer", style: `fill: var(--${kind ?? "arithmetic"})` };
-      const box = shape("rect", { ...looks, ...map.area(first_step, last_step + 1, offset, bytes) }, shape("title", {}, words));
+      const box = shape(
+        "rect",
+        { ...looks, ...map.area(first_step, last_step + 1, offset, bytes) },
+        shape("title", {}, words),
+      );
       box.onclick = () => select({ step });
       map.svg.append(box);
       drawn.push([box, step]);
@@ -70,20 +86,24 @@ function showMemory(view) {
   const peak = most(levels, (level) => level);
   const use = chart(150, peak, 3);
   const outline = levels.map((level, step) => `V${use.y(level)}H${use.x(step + 1)}`).join("");
-  use.svg.append(shape("path", { class: "live", d: `M${use.x(0)},${use.y(0)}${outline}V${use.y(0)}Z` }));
+  use.svg.append(
+    shape("path", { class: "live", d: `M${use.x(0)},${use.y(0)}${outline}V${use.y(0)}Z` }),
+  );
 
   const unshared = sum(stages, (stage) => sum(stage.buffers, (buffer) => buffer.bytes));
   view.append(
     element("h2", {}, "The workspace"),
     faint(
       `${drawn.length} buffers of ${withPrefix(unshared, "B")} in all take turns in ` +
-        `${withPrefix(workspace, "B")} on the host. Each lies at its offset, over the steps that ` +
-        "need it. The grey band is the threads' own. Inputs, outputs and weights lie elsewhere.",
+        `${withPrefix(workspace, "B")} on ${report.device}. Each lies at its offset, over the steps that ` +
+        "need it. Weights lie elsewhere. On a CPU so do inputs and outputs, and the grey band is " +
+        "the threads' own.",
     ),
     div("card", map.svg),
     element("h2", {}, "Bytes in use"),
     faint(`At most ${withPrefix(peak, "B")} of buffers are needed at once.`),
     div("card", use.svg),
   );
-  return (chosen) => drawn.forEach(([box, step]) => box.classList.toggle("selected", chosen.has(step)));
+  return (chosen) =>
+    drawn.forEach(([box, step]) => box.classList.toggle("selected", chosen.has(step)));
 }

@@ -38,8 +38,7 @@ steps.forEach((step, index) => {
 });
 
 const totalTime = sum(steps, (step) => step.microseconds);
-// Otherwise each step names one node, and nothing is known of the rest.
-const knowsFusion = steps.length > 0 && steps.every((step) => step.threads !== null);
+const hasSteps = steps.length > 0;
 const stepsOf = (node) => [...new Set(node.kernels.map((kernel) => kernel.step))];
 const nodesOf = (step) => [...new Set(step.kernels.flatMap((kernel) => kernel.nodes))];
 
@@ -50,7 +49,7 @@ for (const graph of [...graphs].reverse()) {
   for (const each of [...graph.nodes, ...inner]) each.outer = graph;
   graph.size = graph.nodes.length + sum(inner, (each) => each.size);
   graph.ran = graph.nodes.some((node) => node.kernels.length > 0) || inner.some((each) => each.ran);
-  graph.isOpen = graph === graphs[0] || graph.ran || graph.size <= 3 || !knowsFusion;
+  graph.isOpen = graph === graphs[0] || graph.ran || graph.size <= 3 || !hasSteps;
 }
 
 const kernelNames = (step) => step.kernels.map((kernel) => kernel.name).join(" › ");
@@ -72,7 +71,8 @@ function element(tag, properties, ...children) {
   return made;
 }
 const div = (className, ...children) => element("div", { className }, children);
-const kindDot = (kind) => element("span", { className: "dot", style: `background: var(--${kind})` });
+const kindDot = (kind) =>
+  element("span", { className: "dot", style: `background: var(--${kind})` });
 
 // What is selected is { node }, { step }, { tensor } or {}.
 const selectionListeners = [];

@@ -17,7 +17,7 @@ function freshContext(canvas) {
 
 const slowestStep = most(steps, (step) => step.microseconds) || 1;
 const heatOf = (box) => most(box.node?.kernels ?? [], (k) => k.step.microseconds) / slowestStep;
-const isIdle = ({ node }) => knowsFusion && node?.kernels.length === 0 && !node.subgraphs.length;
+const isIdle = ({ node }) => hasSteps && node?.kernels.length === 0 && !node.subgraphs.length;
 
 function traceEdge(pen, { from, to, bends }, top, bottom) {
   let [x, y] = [from.x, from.layerEnd];
@@ -61,7 +61,8 @@ function paintScene(canvas, scene, view, { marked, showsHeat }) {
     if (stroke) Object.assign(pen, { strokeStyle: colour(stroke) }).stroke();
   }
   function text(words, x, y, font, fill, textAlign = "left") {
-    if (isLegible) Object.assign(pen, { font, fillStyle: colour(fill), textAlign }).fillText(words, x, y);
+    if (isLegible)
+      Object.assign(pen, { font, fillStyle: colour(fill), textAlign }).fillText(words, x, y);
   }
   function strokeEdges(chosen, stroke, lineWidth) {
     pen.beginPath();
@@ -75,7 +76,13 @@ function paintScene(canvas, scene, view, { marked, showsHeat }) {
     const tint = !node ? "faint" : showsHeat ? "hot" : node.kind;
     const radius = node ? 7 : BOX.height / 2;
     if (!isLegible && !box.frames) {
-      pen.globalAlpha = isMarked ? 1 : showsHeat ? 0.1 + 0.9 * heatOf(box) : isIdle(box) ? 0.35 : 0.8;
+      pen.globalAlpha = isMarked
+        ? 1
+        : showsHeat
+          ? 0.1 + 0.9 * heatOf(box)
+          : isIdle(box)
+            ? 0.35
+            : 0.8;
       rectangle(box, 0, tint, isMarked && "ink", 2 * pixel);
       pen.globalAlpha = 1;
       return;
@@ -92,24 +99,51 @@ function paintScene(canvas, scene, view, { marked, showsHeat }) {
     }
     const [x, align] = node && !box.frames ? [left + BOX.padding, "left"] : [box.x, "center"];
     text(box.title, x, y + 18, BOX.titleFont, isIdle(box) ? "faint" : "ink", align);
-    text(box.note, x, y + 33, BOX.noteFont, showsHeat && heatOf(box) > 0.4 ? "ink" : "faint", align);
+    text(
+      box.note,
+      x,
+      y + 33,
+      BOX.noteFont,
+      showsHeat && heatOf(box) > 0.4 ? "ink" : "faint",
+      align,
+    );
     text(box.badge, left + width - 9, y + 18, BOX.noteFont, "faint", "right");
     for (const frame of box.frames ?? []) {
       rectangle(frame, 5, "ground", "rule");
-      text(frame.title, frame.left + frame.width / 2, frame.y + 17, BOX.noteFont, "accent", "center");
+      text(
+        frame.title,
+        frame.left + frame.width / 2,
+        frame.y + 17,
+        BOX.noteFont,
+        "accent",
+        "center",
+      );
     }
   }
 
   boxes.filter((box) => box.frames).forEach(paintBox);
   // One kernel's nodes lie on one patch.
   const fused = edges.filter((edge) => edge.isFused);
-  strokeEdges(fused.filter((edge) => edge.bends), "fused", 16);
+  strokeEdges(
+    fused.filter((edge) => edge.bends),
+    "fused",
+    16,
+  );
   for (const box of boxes) {
     if (box.frames || !box.node?.kernels.some((kernel) => kernel.nodes.length > 1)) continue;
-    const patch = { left: box.left - 5, y: box.y - 5, width: box.width + 10, height: box.height + 10 };
+    const patch = {
+      left: box.left - 5,
+      y: box.y - 5,
+      width: box.width + 10,
+      height: box.height + 10,
+    };
     rectangle(patch, 11, "fused");
   }
-  strokeEdges(edges.filter((edge) => edge.bends), "edge", Math.max(1.2, 0.6 * pixel));
+  strokeEdges(
+    edges.filter((edge) => edge.bends),
+    "edge",
+    Math.max(1.2, 0.6 * pixel),
+  );
   // An edge that the layout had no room for shows only here.
   const near = edges.filter(({ from, to }) => marked.has(from) || marked.has(to));
   strokeEdges(near, "accent", Math.max(2, pixel));
@@ -117,7 +151,12 @@ function paintScene(canvas, scene, view, { marked, showsHeat }) {
     if (!box.frames) paintBox(box);
     if (!isLegible || box.sources.length === 0) continue;
     pen.beginPath();
-    for (const [dx, dy] of [[0, 0], [-4, -7], [4, -7]]) pen.lineTo(box.x + dx, box.y + dy);
+    for (const [dx, dy] of [
+      [0, 0],
+      [-4, -7],
+      [4, -7],
+    ])
+      pen.lineTo(box.x + dx, box.y + dy);
     Object.assign(pen, { fillStyle: colour(marked.has(box) ? "accent" : "edge") }).fill();
   }
 }
@@ -128,7 +167,12 @@ function paintOverview(canvas, scene, window, { marked, showsHeat }) {
   const [across, down] = [canvas.clientWidth / scene.width, canvas.clientHeight / scene.height];
   const fill = ({ left, y, width, height }, name, alpha, least) => {
     Object.assign(pen, { fillStyle: colour(name), globalAlpha: alpha });
-    pen.fillRect(left * across, y * down, Math.max(width * across, least), Math.max(height * down, least));
+    pen.fillRect(
+      left * across,
+      y * down,
+      Math.max(width * across, least),
+      Math.max(height * down, least),
+    );
   };
   for (const box of scene.boxes) {
     if (!box.node) continue;

@@ -1,6 +1,11 @@
 // The model as boxes and edges. A node with subgraphs is a box around their drawings.
 
-const BOX = { height: 42, padding: 12, titleFont: "600 13px system-ui", noteFont: "11px system-ui" };
+const BOX = {
+  height: 42,
+  padding: 12,
+  titleFont: "600 13px system-ui",
+  noteFont: "11px system-ui",
+};
 const FRAME = { margin: 14, title: 26 };
 
 function makeScene() {

@@ -10,7 +10,12 @@ function timeByKernel() {
   }
   const sorted = [...times].sort((a, b) => b[1] - a[1]);
   const line = ([name, time]) =>
-    div("total", div("", name), bar(time / sorted[0][1]), [timeText, shareText].map((text) => div("number", text(time))));
+    div(
+      "total",
+      div("", name),
+      bar(time / sorted[0][1]),
+      [timeText, shareText].map((text) => div("number", text(time))),
+    );
   return div("card", sorted.slice(0, 8).map(line));
 }
 
@@ -27,8 +32,18 @@ function showSteps(view) {
     { title: "#", order: (step) => -step.index, cell: (step) => `${step.index}`, isNumber: true },
     { title: "Kernel, nodes and result", cell: (step) => step.kernels.map(kernelLine) },
     report.device !== "cpu" && { title: "Device", cell: (step) => step.device },
-    { title: "GFLOP/s", order: rate, cell: (s) => rate(s) > 0 && rate(s).toFixed(0), isNumber: true },
-    { title: "Time", order: (s) => s.microseconds, cell: (s) => timeText(s.microseconds), isNumber: true },
+    {
+      title: "GFLOP/s",
+      order: rate,
+      cell: (s) => rate(s) > 0 && rate(s).toFixed(0),
+      isNumber: true,
+    },
+    {
+      title: "Time",
+      order: (s) => s.microseconds,
+      cell: (s) => timeText(s.microseconds),
+      isNumber: true,
+    },
     { title: "", cell: (step) => bar(step.microseconds / slowestStep), style: "width: 14%" },
   ].filter(Boolean);
 
@@ -60,5 +75,6 @@ function showSteps(view) {
     faint("Median times. Click a heading to sort."),
     div("card", element("table", {}, element("thead", {}, element("tr", {}, titles)), body)),
   );
-  return (chosen) => rows.forEach((row, i) => row.classList.toggle("selected", chosen.has(steps[i])));
+  return (chosen) =>
+    rows.forEach((row, i) => row.classList.toggle("selected", chosen.has(steps[i])));
 }

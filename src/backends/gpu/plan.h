@@ -28,6 +28,7 @@ class GpuPlan final : public Plan {
   const Device* device() const override { return &resources_.device; }
   int64_t device_bytes() const override { return schedule_->device_bytes; }
   std::vector<Placement> placements() const override { return schedule_->placements; }
+  void outline(PlanOutline& outline) const override;
   /// No output is written before all steps have succeeded.
   bool can_overwrite(int /*input*/, int /*output*/) const override { return true; }
 

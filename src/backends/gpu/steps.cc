@@ -38,7 +38,9 @@ class StepList::Instance {
                                places_of(instruction.operands),
                                {place_of(id)},
                                instruction.origin,
-                               instruction.type});
+                               instruction.type,
+                               &program_,
+                               id});
       } else {
         add_kernels(id);
       }
@@ -94,7 +96,9 @@ class StepList::Instance {
                              placed(kernel.inputs),
                              placed(kernel.outputs),
                              origin,
-                             program_[root].type});
+                             program_[root].type,
+                             &program_,
+                             root});
     }
   }
 
@@ -142,6 +146,27 @@ Place StepList::new_place(const Type& type) {
 std::vector<Place> StepList::add(const std::shared_ptr<const Program>& program,
                                  std::span<const Place> inputs) {
   return Instance(*this, unit_of(program), inputs).run();
+}
+
+std::vector<const std::string*> StepList::origins_of(const DeviceStep& step) const {
+  const Program& program = *step.program;
+  const std::vector<Role>& roles = units_.at(&program).fusion.roles;
+  const auto is_read = [&](Id id) { return id != step.root && roles[id] != Role::inlined; };
+  std::vector<const std::string*> origins{step.origin};
+  for (const Id id : dependencies(program, {{step.root}}, is_read)) {
+    if (!is_read(id) && !is_view(program[id])) origins.push_back(program[id].origin);
+  }
+  return origins;
+}
+
+std::vector<const std::string*> StepList::origins_in_place() const {
+  std::vector<const std::string*> origins;
+  for (const auto& [program, unit] : units_) {
+    for (const auto& [root, step] : unit.steps) {
+      if (step->kernels.empty()) origins.push_back((*program)[root].origin);
+    }
+  }
+  return origins;
 }
 
 const StepList::Unit& StepList::unit_of(const std::shared_ptr<const Program>& program) {

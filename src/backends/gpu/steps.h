@@ -34,6 +34,9 @@ struct DeviceStep {
   std::vector<Place> outputs;
   const std::string* origin;
   Type result;
+  /// The value that it helps to compute.
+  const Program* program;
+  Id root;
 
   std::string name() const { return kernel ? kernel->name : std::string(operation->name()); }
   int64_t multiply_adds() const {
@@ -54,6 +57,10 @@ class StepList {
   /// Adds the steps of a legalised program. Gives the places of its outputs.
   std::vector<Place> add(const std::shared_ptr<const Program>& program,
                          std::span<const Place> inputs);
+
+  /// Of the instructions that a step computes; and of the concats whose parts need no copy.
+  std::vector<const std::string*> origins_of(const DeviceStep& step) const;
+  std::vector<const std::string*> origins_in_place() const;
 
   std::vector<DeviceStep> steps;
   std::vector<Block> blocks{{0}};
