@@ -33,7 +33,7 @@ def speech(rate: int, seed: int) -> NDArray[np.float32]:
             samples = np.frombuffer(file.readframes(len(spoken)), "<i2") / 2**15
             parts.append(resample_poly(samples, rate, file.getframerate()))
         parts.append(np.zeros(random.integers(rate // 4, rate)))
-    sound = np.concatenate(parts)
+    sound: NDArray[np.float64] = np.concatenate(parts)
     return (sound + random.normal(0, 0.003, len(sound))).astype(np.float32)
 
 
@@ -58,7 +58,7 @@ def files(seed: int) -> list[bytes]:
     for folder, pattern in (("src", "*.cc"), ("src", "*.h"), ("bench", "*.py"), ("docs", "*.md")):
         paths: list[Path] = sorted((ROOT / folder).rglob(pattern))
         contents += [paths[i].read_bytes() for i in random.integers(len(paths), size=3)]
-    rows = [[_phrase(random, 3), int(random.integers(1000))] for _ in range(50)]
+    rows = [(_phrase(random, 3), int(random.integers(1000))) for _ in range(50)]
     table = "\n".join(f"{name},{number}" for name, number in rows).encode()
     contents += [table, gzip.compress(table, mtime=0), json.dumps(dict(rows)).encode()]
     for kind in ("PNG", "JPEG", "GIF", "BMP"):

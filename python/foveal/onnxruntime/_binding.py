@@ -25,7 +25,7 @@ def _require_host(device_type: str) -> None:
 def _array_at(address: int, element_type: DTypeLike, shape: Sequence[int]) -> NDArray[Any]:
     dtype = np.dtype(element_type)
     memory = (ctypes.c_byte * (math.prod(shape) * dtype.itemsize)).from_address(address)
-    return np.frombuffer(memory, dtype).reshape(shape)
+    return np.frombuffer(memoryview(memory), dtype).reshape(shape)
 
 
 class OrtValue:
