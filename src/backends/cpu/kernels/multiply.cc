@@ -171,7 +171,7 @@ HWY_INLINE void row_panel(const Product& product, const float* row, const float*
   const float* const rows[] = {row};
   Sums<1, width> sums[chains];
   FOVEAL_UNROLL
-  for (int i = 0; i < chains; ++i) set_to_zero(sums[i][0]);
+  for (auto& chain : sums) set_to_zero(chain[0]);
   int64_t k = 0;
   for (; k + chains <= format.depth; k += chains) {
     FOVEAL_UNROLL
