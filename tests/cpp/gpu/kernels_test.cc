@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
-#include <iostream>
+#include <ranges>
 
 #include "gpu_trial.h"
 #include "ops/arithmetic.h"
@@ -15,6 +15,12 @@ namespace {
 
 using Fn = ScalarFn;
 using GpuKernels = GpuTest;
+
+/// Compiling is what takes the time, so only `make check-opencl` asks for many.
+int trials() {
+  const char* asked = std::getenv("FOVEAL_GPU_TRIALS");
+  return asked != nullptr ? std::stoi(asked) : 1;
+}
 
 constexpr WindowAxis same_size{.size = 3, .pad_low = 1, .pad_high = 1};
 
@@ -35,6 +41,22 @@ TEST_F(GpuKernels, TensorCoresTakeWeightsAndOperandsInEitherOrder) {
   const Value product = dot(transpose(r.input({35, 18}), {1, 0}), r.input({35, 21}));
   const std::string steps = check(r, {layer + r.constant(r.noise({52})), product}, 2e-3);
   EXPECT_TRUE(contains(steps, "float16 conv") && contains(steps, "float16 matmul")) << steps;
+}
+
+TEST_F(GpuKernels, ATileIsChosenForAProductThatFillsIt) {
+  std::vector<Shape> tiles{{128, 128}, {128, 64}, {64, 128}, {64, 64},
+                           {128, 32},  {128, 16}, {32, 32},  {16, 64}};
+  traits.compute_units = 1;
+  for (const bool is_fast : {false, true}) {
+    options.precision = is_fast ? Precision::fast : Precision::f32;
+    if (is_fast) tiles.insert(tiles.end(), {{64, 32}, {32, 64}});
+    for (const Shape& tile : tiles | std::views::take(trials())) {
+      RandomProgram r(0);
+      const Value product = dot(r.input({6, tile[0] - 1, 96}), r.weights({6, 96, tile[1]}));
+      EXPECT_EQ(check(r, {product}, is_fast ? 3e-3 : 2e-5),
+                fmt::format("{}matmul {}x{}", is_fast ? "float16 " : "", tile[0], tile[1]));
+    }
+  }
 }
 
 TEST_F(GpuKernels, NumbersBeyondFloat16SurviveTensorCores) {
@@ -150,10 +172,8 @@ Value any_attention(RandomProgram& r) {
                         0.2);
 }
 
-// Compiling is what takes the time, so `make check-opencl` asks for more.
 TEST_F(GpuKernels, AnyShapeAgreesOnAnyDevice) {
-  const char* asked = std::getenv("FOVEAL_GPU_TRIALS");
-  for (int seed = 0; seed < (asked != nullptr ? std::stoi(asked) : 1) && !HasFailure(); ++seed) {
+  for (int seed = 0; seed < trials() && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     RandomProgram r(seed);
     traits.compute_units = static_cast<int>(r.one_of({1, 1, 4, 132}));
@@ -163,7 +183,6 @@ TEST_F(GpuKernels, AnyShapeAgreesOnAnyDevice) {
         check(r, {any_convolution(r), any_product(r), any_lines(r), any_attention(r)},
               is_fast ? 4e-3 : 5e-5);
     EXPECT_FALSE(contains(steps, "cpu")) << steps;
-    if (asked != nullptr) std::cout << steps << std::endl;
   }
 }
 
