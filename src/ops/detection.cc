@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/stop_signal.h"
 #include "ops/arithmetic.h"
 #include "ops/boxes.h"
 #include "ops/checks.h"
@@ -54,6 +55,7 @@ void pool_bin(const T* image, int64_t width, std::span<const WeightedPixel> rows
   const bool is_empty = rows.empty() || columns.empty();
   std::ranges::fill(bin, takes_maximum && !is_empty ? -std::numeric_limits<T>::infinity() : 0);
   for (const WeightedPixel& row : rows) {
+    check_stop();  // One bin may have billions of points.
     for (const WeightedPixel& column : columns) {
       const T* pixel = image + (row.pixel * width + column.pixel) * bin.size();
       const auto weight = static_cast<T>(row.weight * column.weight);

@@ -136,3 +136,10 @@ def test_the_work_of_a_loop_without_a_trip_count_does_not_overflow():
     }"""
     report = load(parse(text)).profile({"x": normal(2, 2)}, runs=1)
     assert min(step["multiply_adds"] for step in report["steps"]) >= 0
+
+
+def test_a_bin_with_billions_of_points_can_be_stopped():
+    node = case("RoiAlign", 18, IMAGE, f32([0, 0, 1, 1]), i64(0), sampling_ratio=2**16)
+    model, feed = node.build()
+    with pytest.raises(foveal.TimedOutError):
+        load(model).run_async(feed, timeout=0.05).result()
