@@ -5,6 +5,7 @@
 #include "core/limits.h"
 #include "core/scope_exit.h"
 #include "graph/captures.h"
+#include "graph/nodes.h"
 #include "runtime/model.h"
 
 namespace foveal {
@@ -151,9 +152,8 @@ std::vector<Symbol> GraphBuilder::add_node(const Operation& operation, std::vect
   if (!declared) add_outputs(*found);
   probes_.add_outputs(node);
 
-  node.label = fmt::format("node '{}' ({})",
-                           node.outputs.empty() ? name : module_.symbol_names[node.outputs.front()],
-                           entry.name);
+  node.label = node_label(node.outputs.empty() ? name : module_.symbol_names[node.outputs.front()],
+                          entry.name);
   return graph_->nodes.emplace_back(std::move(node)).outputs;
 }
 

@@ -6,6 +6,7 @@
 
 #include "formats/onnx/editor.h"
 #include "formats/onnx/operator_table.h"
+#include "graph/nodes.h"
 #include "library/table.h"
 
 namespace foveal {
@@ -26,9 +27,7 @@ class BuiltNode {
  public:
   BuiltNode(const GraphBuilder& builder, const Node& node) : builder_(builder), node_(node) {}
 
-  Symbol input(size_t index) const {
-    return index < node_.inputs.size() ? node_.inputs[index] : no_symbol;
-  }
+  Symbol input(size_t index) const { return input_of(node_, index); }
   size_t rank(size_t index) const { return builder_.port_of(input(index)).shape->size(); }
 
   bool is_float32() const {
@@ -44,9 +43,7 @@ class BuiltNode {
   template <class T>
   T take(std::string_view name) {
     taken_.insert(name);
-    const auto found =
-        std::ranges::find(node_.attributes, name, &onnx::Attributes::value_type::first);
-    return found != node_.attributes.end() ? std::get<T>(found->second) : T{};
+    return attribute_or(node_, name, T{});
   }
 
   /// A short list stands for its repeats.

@@ -3,14 +3,13 @@
 #include <array>
 
 #include "graph/lowering.h"
+#include "graph/nodes.h"
 
 namespace foveal {
 
 Program& NodeContext::program() const { return lowering_->program(); }
 
-const Item& NodeContext::item(int index) const {
-  return lowering_->item(index < input_count() ? node_->inputs[index] : no_symbol);
-}
+const Item& NodeContext::item(int index) const { return lowering_->item(input_of(*node_, index)); }
 
 Value NodeContext::input(int index) const {
   const Value value = optional(index);
@@ -64,10 +63,7 @@ Dims NodeContext::dims(std::string_view name, const Dims& fallback) const {
 }
 
 const Attribute* NodeContext::find(std::string_view name) const {
-  for (const auto& [key, attribute] : node_->attributes) {
-    if (key == name) return &attribute;
-  }
-  return nullptr;
+  return find_attribute(*node_, name);
 }
 
 void NodeContext::fail_on_kind(std::string_view name, const Attribute& expected,

@@ -1,10 +1,13 @@
 #include "library/table.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <deque>
 #include <unordered_map>
 
+#include "graph/nodes.h"
 #include "library/family.h"
 
 namespace foveal::library {
@@ -89,9 +92,8 @@ std::optional<Attribute> in_form_of(const Parameter& parameter, const Attribute&
       const auto* text = std::get_if<std::string>(&given);
       if (text != nullptr && !parameter.choices.empty() &&
           std::ranges::count(parameter.choices, *text) == 0) {
-        std::string all;
-        for (const std::string_view one : parameter.choices) all += fmt::format("'{}', ", one);
-        fail("expected one of {}got '{}'", all, *text);
+        fail("expected one of '{}', got '{}'", fmt::to_string(fmt::join(parameter.choices, "', '")),
+             *text);
       }
       return only_if(text != nullptr);
     }
@@ -121,12 +123,6 @@ Attribute checked(const Parameter& parameter, const Attribute& given) {
     if (!value) fail("expected {}", expected[static_cast<size_t>(parameter.kind)]);
     return std::move(*value);
   });
-}
-
-const Attribute* attribute_of(const Node& node, std::string_view name) {
-  const auto found = std::ranges::find(
-      node.attributes, name, [](const auto& named) { return std::string_view(named.first); });
-  return found != node.attributes.end() ? &found->second : nullptr;
 }
 
 void check_inputs(const Entry& entry, const Node& node) {
@@ -161,11 +157,11 @@ void complete(const Entry& entry, Node& node) {
   check_inputs(entry, node);
   for (const auto& [name, value] : node.attributes) {
     require(entry.parameter(name) != nullptr, "unknown attribute '{}'", name);
-    require(attribute_of(node, name) == &value, "attribute '{}' is given twice", name);
+    require(find_attribute(node, name) == &value, "attribute '{}' is given twice", name);
   }
   std::vector<std::pair<std::string, Attribute>> attributes;
   for (const Parameter& parameter : entry.parameters) {
-    if (const Attribute* given = attribute_of(node, parameter.name)) {
+    if (const Attribute* given = find_attribute(node, parameter.name)) {
       attributes.emplace_back(parameter.name, checked(parameter, *given));
     } else if (parameter.fallback) {
       attributes.emplace_back(parameter.name, *parameter.fallback);
@@ -181,7 +177,7 @@ std::optional<int> output_count(const Entry& entry, const Node& node) {
     return entry.count_outputs != nullptr ? entry.count_outputs(node) : std::nullopt;
   }
   return std::ranges::count_if(entry.outputs, [&](const Operand& output) {
-    return output.arity == Arity::one || std::get<int64_t>(*attribute_of(node, output.flag)) != 0;
+    return output.arity == Arity::one || std::get<int64_t>(*find_attribute(node, output.flag)) != 0;
   });
 }
 

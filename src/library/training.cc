@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "graph/lowering.h"
+#include "graph/nodes.h"
 #include "library/family.h"
 #include "ops/arithmetic.h"
 #include "ops/checks.h"
@@ -17,9 +18,7 @@ namespace {
 
 /// Counted from the first input after the cotangent.
 std::vector<int64_t> wanted_variables(const Node& node) {
-  for (const auto& [name, attribute] : node.attributes) {
-    if (name == "variables") return std::get<std::vector<int64_t>>(attribute);
-  }
+  if (const auto* listed = attribute_if<std::vector<int64_t>>(node, "variables")) return *listed;
   std::vector<int64_t> all;
   while (all.size() + 1 < node.inputs.size()) all.push_back(std::ssize(all));
   return all;
@@ -74,7 +73,7 @@ class OptimizerCall {
 
   Value number(double value) const { return scalar_like(weights_, value); }
   Value scalar(int index) const {
-    return cast(reshape(call_.scalar(call_.floats(index), index), {}), weights_.dtype());
+    return cast(call_.scalar(call_.floats(index), index), weights_.dtype());
   }
   /// Zeros if it is left out.
   Value array(int index) const {

@@ -1,13 +1,13 @@
 #include "ops/random.h"
 
 #include <atomic>
-#include <numbers>
-#include <random>
-
 #include <limits>
+#include <numbers>
 #include <numeric>
+#include <random>
 #include <unordered_map>
 #include <utility>
+
 #include "ops/checks.h"
 #include "ops/elementwise.h"
 #include "ops/movement.h"
@@ -155,10 +155,14 @@ Value multinomial(Value logits, int64_t count, Seed seed) {
 }
 
 Dropped dropout(Value x, Value ratio, Seed seed) {
-  const Value wide = widen(x);
-  const Value kept = 1 - cast(ratio, wide.dtype());
+  const Value kept = 1 - cast(ratio, info(x.dtype()).compute);
   const Value mask = bernoulli(broadcast(kept, x.shape()), seed);
-  return {cast(where(mask, wide / kept, 0), x.dtype()), mask};
+  return {dropout_by_mask(x, ratio, mask), mask};
+}
+
+Value dropout_by_mask(Value x, Value ratio, Value mask) {
+  const Value wide = widen(x);
+  return cast(where(mask, wide / (1 - cast(ratio, wide.dtype())), 0), x.dtype());
 }
 
 }  // namespace foveal::ops

@@ -30,5 +30,7 @@ struct Dropped {
 };
 /// Zeroes each element with the probability `ratio`, and scales the rest to keep the mean.
 Dropped dropout(Value x, Value ratio, Seed seed);
+/// The same, for a mask that is given.
+Value dropout_by_mask(Value x, Value ratio, Value mask);
 
 }  // namespace foveal::ops

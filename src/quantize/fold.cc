@@ -15,7 +15,7 @@ struct Affine {
   std::vector<double> scales, shifts;
 };
 
-std::optional<Affine> batch_norm_of(const GraphIndex& index, const Node& node, int64_t channels) {
+std::optional<Affine> batch_norm_of(const OnnxIndex& index, const Node& node, int64_t channels) {
   if (node.outputs.size() != 1 || attribute_or<int64_t>(node, "training_mode", 0) != 0) return {};
   std::array<std::vector<double>, 4> parts;
   for (size_t i = 0; i < parts.size(); ++i) {
@@ -32,7 +32,7 @@ std::optional<Affine> batch_norm_of(const GraphIndex& index, const Node& node, i
 }
 
 /// What `node` does to `x`, a result of `layer`.
-std::optional<Affine> affine_of(const GraphIndex& index, const Layer& layer, const Node& node,
+std::optional<Affine> affine_of(const OnnxIndex& index, const Layer& layer, const Node& node,
                                 Symbol x) {
   const int64_t channels = layer.outputs();
   if (is_standard(node, "BatchNormalization")) return batch_norm_of(index, node, channels);
@@ -55,7 +55,7 @@ Tensor scaled_weights(const Layer& layer, const std::vector<double>& scales) {
 }  // namespace
 
 Module fold_into_layers(const Module& module) {
-  const GraphIndex index(module);
+  const OnnxIndex index(module);
   Editor editor(module, opset_of(module));
   std::unordered_map<const Node*, Node> replaced;
   std::unordered_set<const Node*> folded;

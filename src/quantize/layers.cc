@@ -5,13 +5,13 @@
 namespace foveal::quantizer {
 namespace {
 
-std::optional<Layer> layer_of(const GraphIndex& index, const Node& node) {
+std::optional<Layer> layer_of(const OnnxIndex& index, const Node& node) {
   if (!is_any_of(node, {"Conv", "Gemm", "MatMul", "Gather"})) return {};
   Layer layer{.node = &node};
   layer.stored = index.original(input_of(node, layer.is_lookup() ? 0 : 1));
   const bool has_rows = layer.is_convolution() || layer.is_lookup();
   layer.output_axis = has_rows || attribute_or<int64_t>(node, "transB", 0) != 0 ? 0 : 1;
-  if (const Node* turn = index.maker(layer.stored);
+  if (const Node* turn = index.producer(layer.stored);
       !has_rows && turn != nullptr && is_standard(*turn, "Transpose")) {
     const std::vector<int64_t> swap{1, 0};
     if (attribute_or(*turn, "perm", swap) != swap) return {};
@@ -28,7 +28,7 @@ std::optional<Layer> layer_of(const GraphIndex& index, const Node& node) {
 
 }  // namespace
 
-bool Layer::has_plain_bias(const GraphIndex& index) const {
+bool Layer::has_plain_bias(const OnnxIndex& index) const {
   if (is_standard(*node, "MatMul") || is_lookup()) return false;
   if (attribute_or(*node, "alpha", 1.0) != 1 || attribute_or(*node, "beta", 1.0) != 1) return false;
   const Tensor* given = index.floats(input_of(*node, 2));
@@ -36,13 +36,13 @@ bool Layer::has_plain_bias(const GraphIndex& index) const {
   return given->rank() > 0 && given->size() == outputs() && given->shape().back() == outputs();
 }
 
-std::vector<double> Layer::bias(const GraphIndex& index) const {
+std::vector<double> Layer::bias(const OnnxIndex& index) const {
   std::vector<double> numbers = index.numbers(input_of(*node, 2), outputs());
   numbers.resize(outputs());
   return numbers;
 }
 
-std::vector<Layer> find_layers(const GraphIndex& index) {
+std::vector<Layer> find_layers(const OnnxIndex& index) {
   std::vector<Layer> layers;
   for (const Node& node : index.nodes()) {
     if (const std::optional<Layer> layer = layer_of(index, node)) layers.push_back(*layer);
@@ -50,7 +50,7 @@ std::vector<Layer> find_layers(const GraphIndex& index) {
   return layers;
 }
 
-std::vector<double> channel_numbers(const GraphIndex& index, const Layer& layer, Symbol constant) {
+std::vector<double> channel_numbers(const OnnxIndex& index, const Layer& layer, Symbol constant) {
   const Tensor* tensor = index.floats(constant);
   if (tensor == nullptr) return {};
   const int axis = tensor->rank() - 1 - (layer.weights->rank() - 2);

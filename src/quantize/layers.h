@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "quantize/graph_index.h"
+#include "quantize/onnx_index.h"
 
 namespace foveal::quantizer {
 
@@ -18,17 +18,17 @@ struct Layer {
   bool is_convolution() const { return node->op->name == "Conv"; }
   bool is_lookup() const { return node->op->name == "Gather"; }
   /// Whether its third input is left out, or is a constant that is simply added to each channel.
-  bool has_plain_bias(const GraphIndex& index) const;
+  bool has_plain_bias(const OnnxIndex& index) const;
   /// Such a bias; zeros if it is left out.
-  std::vector<double> bias(const GraphIndex& index) const;
+  std::vector<double> bias(const OnnxIndex& index) const;
 };
 
 /// Those of the main graph, in order.
-std::vector<Layer> find_layers(const GraphIndex& index);
+std::vector<Layer> find_layers(const OnnxIndex& index);
 
 /// The numbers of a constant that has one for each of a layer's channels, and broadcasts along
 /// them in its result; otherwise nothing.
-std::vector<double> channel_numbers(const GraphIndex& index, const Layer& layer, Symbol constant);
+std::vector<double> channel_numbers(const OnnxIndex& index, const Layer& layer, Symbol constant);
 
 /// The other input of a node that has two.
 inline Symbol other_input(const Node& node, Symbol one) {

@@ -7,7 +7,7 @@ namespace foveal::quantizer {
 namespace {
 
 /// Its result has a range of its own, and all its inputs are data.
-bool is_join(const GraphIndex& index, const Node& node) {
+bool is_join(const OnnxIndex& index, const Node& node) {
   return is_any_of(node, {"Add", "Concat", "AveragePool", "GlobalAveragePool"}) &&
          std::ranges::none_of(node.inputs, [&](Symbol s) { return index.floats(s) != nullptr; });
 }
@@ -21,7 +21,7 @@ bool keeps_range(const Node& node) {
 }
 
 /// The tensors from which one of the layers is reached without leaving 8 bits.
-std::unordered_set<Symbol> leading_to(const GraphIndex& index,
+std::unordered_set<Symbol> leading_to(const OnnxIndex& index,
                                       const std::unordered_set<const Node*>& layers) {
   std::unordered_set<Symbol> leading;
   for (size_t i = index.nodes().size(); i-- > 0;) {
@@ -40,7 +40,7 @@ std::unordered_set<Symbol> leading_to(const GraphIndex& index,
 
 }  // namespace
 
-Placement::Placement(const GraphIndex& index, std::span<const Layer> chosen) {
+Placement::Placement(const OnnxIndex& index, std::span<const Layer> chosen) {
   for (const Layer& layer : chosen) layers.insert(layer.node);
   const std::unordered_set<Symbol> leading = leading_to(index, layers);
   const auto is_stored = [&](Symbol symbol) { return stored.contains(symbol); };
@@ -70,7 +70,7 @@ std::span<const Symbol> Placement::quantized_inputs(const Node& node) const {
   return std::span(node.inputs).first(layers.contains(&node) ? 1 : 0);
 }
 
-std::optional<std::pair<double, double>> clip_bounds(const GraphIndex& index, const Node& node) {
+std::optional<std::pair<double, double>> clip_bounds(const OnnxIndex& index, const Node& node) {
   if (is_standard(node, "Relu")) return std::pair(0.0, HUGE_VAL);
   if (!is_standard(node, "Clip")) return {};
   const auto bound = [&](size_t input, double fallback) {

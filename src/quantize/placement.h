@@ -9,7 +9,7 @@ namespace foveal::quantizer {
 
 /// Which tensors are to be in 8 bits, so that they stay so from one layer to the next.
 struct Placement {
-  Placement(const GraphIndex& index, std::span<const Layer> chosen);
+  Placement(const OnnxIndex& index, std::span<const Layer> chosen);
 
   /// The inputs of a node that it takes in 8 bits. One that is not `stored` is quantized for such
   /// nodes alone.
@@ -21,6 +21,6 @@ struct Placement {
 };
 
 /// The bounds of a Relu, or of a Clip if they are constant.
-std::optional<std::pair<double, double>> clip_bounds(const GraphIndex& index, const Node& node);
+std::optional<std::pair<double, double>> clip_bounds(const OnnxIndex& index, const Node& node);
 
 }  // namespace foveal::quantizer

@@ -52,7 +52,7 @@ Rounded round_bias(const std::vector<double>& bias, const Rounded& weights, floa
   return rounded;
 }
 
-IntegerLayer round_layer(const GraphIndex& index, Layer layer, float input_scale,
+IntegerLayer round_layer(const OnnxIndex& index, Layer layer, float input_scale,
                          const std::vector<double>& means) {
   // Other runtimes expect the weights to go straight to the node.
   const bool is_turned = layer.stored != index.original(layer.node->inputs[1]);
@@ -89,7 +89,7 @@ IntegerLayer round_layer(const GraphIndex& index, Layer layer, float input_scale
 /// Copies a graph, node by node, with QuantizeLinear and DequantizeLinear where they are placed.
 class QdqWriter {
  public:
-  QdqWriter(const GraphIndex& index, const Placement& placement, const Grids& grids)
+  QdqWriter(const OnnxIndex& index, const Placement& placement, const Grids& grids)
       : index_(index),
         placement_(placement),
         grids_(grids),
@@ -161,7 +161,7 @@ class QdqWriter {
     editor_.add("DequantizeLinear", {bytes, scale, zero}, to);
   }
 
-  const GraphIndex& index_;
+  const OnnxIndex& index_;
   const Placement& placement_;
   const Grids& grids_;
   Editor editor_;
@@ -173,7 +173,7 @@ class QdqWriter {
 /// choice.
 class QdqScheme final : public Scheme {
  public:
-  QdqScheme(const GraphIndex& index, std::vector<Layer> layers, Calibrator& calibrator,
+  QdqScheme(const OnnxIndex& index, std::vector<Layer> layers, Calibrator& calibrator,
             const Options& options)
       : index_(index) {
     layers_ = std::move(layers);
@@ -213,14 +213,14 @@ class QdqScheme final : public Scheme {
   }
 
  private:
-  const GraphIndex& index_;
+  const OnnxIndex& index_;
   Grids grids_;
   std::vector<IntegerLayer> integers_;
 };
 
 }  // namespace
 
-std::unique_ptr<Scheme> make_qdq_scheme(const GraphIndex& index, std::vector<Layer> layers,
+std::unique_ptr<Scheme> make_qdq_scheme(const OnnxIndex& index, std::vector<Layer> layers,
                                         Calibrator& calibrator, const Options& options) {
   return std::make_unique<QdqScheme>(index, std::move(layers), calibrator, options);
 }

@@ -115,7 +115,7 @@ Report quantize_model(const Module& source, const std::string& target, const Cal
   check_options(options, data);
   for (const Node& node : source.graph.nodes) onnx::domain_of(node);  // Refuses TFLite's.
   const Module module = prepared(source, options.mode);
-  const GraphIndex index(module);
+  const OnnxIndex index(module);
   std::vector<Layer> layers = find_layers(index);
   const std::vector<Layer> excluded = take_excluded(layers, options);
   Calibrator calibrator(module, data, options);

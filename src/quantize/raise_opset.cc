@@ -5,7 +5,7 @@
 
 #include "formats/onnx/operator_table.h"
 #include "formats/onnx/operators/adapter.h"
-#include "quantize/graph_index.h"
+#include "quantize/onnx_index.h"
 
 namespace foveal::quantizer {
 namespace {
@@ -162,7 +162,7 @@ class Raiser {
     editor_.add("Reshape", {node.outputs.front(), shape}, y);
   }
 
-  GraphIndex index_;
+  OnnxIndex index_;
   Editor& editor_;
   int from_, to_;
 };

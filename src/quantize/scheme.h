@@ -22,10 +22,10 @@ class Scheme {
 
 /// Both calibrate as they are made. `index` must outlive them.
 /// Weights and activations in 8 bits, as QuantizeLinear and DequantizeLinear round float nodes.
-std::unique_ptr<Scheme> make_qdq_scheme(const GraphIndex& index, std::vector<Layer> layers,
+std::unique_ptr<Scheme> make_qdq_scheme(const OnnxIndex& index, std::vector<Layer> layers,
                                         Calibrator& calibrator, const Options& options);
 /// Weights alone. Layers that share theirs count as one.
-std::unique_ptr<Scheme> make_weight_scheme(const GraphIndex& index, std::vector<Layer> layers,
+std::unique_ptr<Scheme> make_weight_scheme(const OnnxIndex& index, std::vector<Layer> layers,
                                            Calibrator& calibrator, const Options& options);
 
 }  // namespace foveal::quantizer

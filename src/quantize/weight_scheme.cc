@@ -28,9 +28,9 @@ std::vector<Layer> distinct_layers(std::vector<Layer> layers) {
 
 /// Without data: the mean squares of a layer's inputs, if a normalisation's scales and shifts set
 /// them. A few channels are often far larger than the rest, and their weights must be near exact.
-std::vector<double> guessed_squares(const GraphIndex& index, const Layer& layer) {
+std::vector<double> guessed_squares(const OnnxIndex& index, const Layer& layer) {
   const int64_t channels = layer.weights->shape()[layer.input_axis()];
-  const Node* maker = index.maker(layer.node->inputs[0]);
+  const Node* producer = index.producer(layer.node->inputs[0]);
   std::vector<double> squares;
   const auto add_squares = [&](Symbol constant) {
     const std::vector<double> numbers = index.numbers(constant, channels);
@@ -38,11 +38,12 @@ std::vector<double> guessed_squares(const GraphIndex& index, const Layer& layer)
     for (size_t i = 0; i < numbers.size(); ++i) squares[i] += numbers[i] * numbers[i];
     return !numbers.empty();
   };
-  for (; maker != nullptr && !layer.is_convolution(); maker = index.maker(input_of(*maker, 0))) {
-    if (is_any_of(*maker, {"Identity", "Reshape", "Slice", "Squeeze", "Unsqueeze"})) continue;
-    if (is_standard(*maker, "Add") && add_squares(input_of(*maker, 1))) continue;
-    if (!is_any_of(*maker, {"LayerNormalization", "RMSNormalization", "Mul"})) break;
-    if (std::ranges::count_if(maker->inputs, add_squares) > 0) return squares;
+  for (; producer != nullptr && !layer.is_convolution();
+       producer = index.producer(input_of(*producer, 0))) {
+    if (is_any_of(*producer, {"Identity", "Reshape", "Slice", "Squeeze", "Unsqueeze"})) continue;
+    if (is_standard(*producer, "Add") && add_squares(input_of(*producer, 1))) continue;
+    if (!is_any_of(*producer, {"LayerNormalization", "RMSNormalization", "Mul"})) break;
+    if (std::ranges::count_if(producer->inputs, add_squares) > 0) return squares;
     break;
   }
   return {};
@@ -85,7 +86,7 @@ Expansion pruned_expansion(const Layer& layer) {
 
 class WeightScheme final : public Scheme {
  public:
-  WeightScheme(const GraphIndex& index, std::vector<Layer> layers, Calibrator& calibrator,
+  WeightScheme(const OnnxIndex& index, std::vector<Layer> layers, Calibrator& calibrator,
                const Options& options)
       : module_(index.module()) {
     layers = distinct_layers(std::move(layers));
@@ -121,7 +122,7 @@ class WeightScheme final : public Scheme {
 
 }  // namespace
 
-std::unique_ptr<Scheme> make_weight_scheme(const GraphIndex& index, std::vector<Layer> layers,
+std::unique_ptr<Scheme> make_weight_scheme(const OnnxIndex& index, std::vector<Layer> layers,
                                            Calibrator& calibrator, const Options& options) {
   return std::make_unique<WeightScheme>(index, std::move(layers), calibrator, options);
 }

@@ -5,7 +5,8 @@
 #include <ranges>
 #include <unordered_set>
 
-#include "graph/operator.h"
+#include "graph/graph_index.h"
+#include "graph/nodes.h"
 #include "ir/evaluate.h"
 #include "ops/random.h"
 
@@ -17,8 +18,11 @@ bool is_uniform(const Tensor& tensor) {
   return std::ranges::adjacent_find(numbers, std::not_equal_to()) == numbers.end();
 }
 
-Symbol add_constant(Module& module, const std::string& name, const Tensor& tensor) {
-  return module.graph.constants.emplace_back(add_symbol(module, name), tensor).first;
+Symbol add_constant(Module& module, std::string name, const Tensor& tensor) {
+  std::vector<std::string>& names = module.symbol_names;
+  while (std::ranges::count(names, name) > 0) name += '\'';
+  names.push_back(std::move(name));
+  return module.graph.constants.emplace_back(static_cast<Symbol>(names.size()) - 1, tensor).first;
 }
 
 Tensor uniform_noise(const Type& type, double bound, uint64_t seed) {
@@ -31,8 +35,8 @@ Tensor uniform_noise(const Type& type, double bound, uint64_t seed) {
 std::optional<int> class_axis(const Node& node) {
   if (is_one_of(node, "Conv conv linear")) return 0;
   if (is_one_of(node, "MatMul")) return 1;
-  if (is_one_of(node, "Gemm")) return integer_of(node, "transB", 0) != 0 ? 0 : 1;
-  if (is_one_of(node, "matmul")) return integer_of(node, "transpose_b", 0) != 0 ? 0 : 1;
+  if (is_one_of(node, "Gemm")) return attribute_or<int64_t>(node, "transB", 0) != 0 ? 0 : 1;
+  if (is_one_of(node, "matmul")) return attribute_or<int64_t>(node, "transpose_b", 0) != 0 ? 0 : 1;
   return {};
 }
 
@@ -52,7 +56,8 @@ class HeadReplacer {
     const std::optional<int> axis = layer != nullptr ? class_axis(*layer) : std::nullopt;
     const Tensor* weights = axis ? index_.constant(input_of(*layer, 1)) : nullptr;
     if (weights == nullptr || !is_float(weights->dtype()) || weights->rank() < 2 ||
-        integer_of(*layer, "group", 1) * integer_of(*layer, "groups", 1) != 1) {
+        attribute_or<int64_t>(*layer, "group", 1) * attribute_or<int64_t>(*layer, "groups", 1) !=
+            1) {
       fail(ErrorCode::unsupported,
            "cannot give '{}' a new head: expected a product or a convolution with float weights "
            "behind it, got {}",
@@ -125,52 +130,6 @@ class HeadReplacer {
 };
 
 }  // namespace
-
-GraphIndex::GraphIndex(const Module& module)
-    : graph_(module.graph),
-      constants_(module.symbol_names.size(), -1),
-      producers_(constants_.size(), -1) {
-  for (int index = 0; const auto& [symbol, tensor] : graph_.constants) constants_[symbol] = index++;
-  for (int index = 0; index < std::ssize(graph_.nodes); ++index) {
-    for (const Symbol symbol : graph_.nodes[index].outputs) {
-      if (symbol != no_symbol) producers_[symbol] = index;
-    }
-  }
-}
-
-const Tensor* GraphIndex::constant(Symbol symbol) const {
-  if (symbol == no_symbol || symbol >= std::ssize(constants_)) return nullptr;
-  return constants_[symbol] >= 0 ? &graph_.constants[constants_[symbol]].second : nullptr;
-}
-
-const Node* GraphIndex::producer(Symbol symbol) const {
-  if (symbol == no_symbol || symbol >= std::ssize(producers_)) return nullptr;
-  return producers_[symbol] >= 0 ? &graph_.nodes[producers_[symbol]] : nullptr;
-}
-
-bool is_one_of(const Node& node, std::string_view operators) {
-  return std::ranges::any_of(std::views::split(operators, ' '), [&](const auto& name) {
-    return std::ranges::equal(name, node.op->name);
-  });
-}
-
-Symbol input_of(const Node& node, size_t index) {
-  return index < node.inputs.size() ? node.inputs[index] : no_symbol;
-}
-
-int64_t integer_of(const Node& node, std::string_view name, int64_t fallback) {
-  for (const auto& [key, attribute] : node.attributes) {
-    if (const auto* integer = std::get_if<int64_t>(&attribute); integer != nullptr && key == name)
-      return *integer;
-  }
-  return fallback;
-}
-
-Symbol add_symbol(Module& module, std::string name) {
-  while (std::ranges::count(module.symbol_names, name) > 0) name += '\'';
-  module.symbol_names.push_back(std::move(name));
-  return static_cast<Symbol>(module.symbol_names.size()) - 1;
-}
 
 void untie_weights(Module& module) {
   Graph& graph = module.graph;

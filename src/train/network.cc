@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "graph/graph_index.h"
 #include "graph/lowering.h"
+#include "graph/nodes.h"
 #include "ops/movement.h"
 #include "train/editing.h"
 #include "train/training_nodes.h"
@@ -84,7 +86,8 @@ void Network::make_graphs(const Options& options) {
     } else if (is_one_of(node, "BatchNormalization batch_norm") && !options.freezes_statistics) {
       train_batch_norm(node);
     } else if (is_one_of(node, "DequantizeLinear") && before != nullptr &&
-               is_one_of(*before, "QuantizeLinear") && integer_of(node, "block_size", 0) == 0) {
+               is_one_of(*before, "QuantizeLinear") &&
+               attribute_or<int64_t>(node, "block_size", 0) == 0) {
       dequantize_straight_through(node, input_of(*before, 0));
     }
     ++position;

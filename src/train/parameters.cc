@@ -1,13 +1,12 @@
 #include "train/parameters.h"
 
 #include <fnmatch.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "graph/operator.h"
-#include "train/editing.h"
+#include "graph/graph_index.h"
+#include "graph/nodes.h"
 
 namespace foveal::train {
 namespace {
@@ -38,28 +37,14 @@ constexpr std::string_view carriers =
     "Cast DequantizeLinear Expand Flatten Identity QuantizeLinear Reshape Slice Split Squeeze Tile "
     "Transpose Unsqueeze cast fake_quantize reshape transpose";
 
-std::vector<const Node*> nodes_behind(const Graph& graph, Symbol output) {
-  std::set<Symbol> needed{output};
-  std::vector<const Node*> nodes;
-  for (size_t index = graph.nodes.size(); index-- > 0;) {
-    const Node& node = graph.nodes[index];
-    if (std::ranges::none_of(node.outputs, [&](Symbol s) { return needed.contains(s); })) continue;
-    needed.insert(node.inputs.begin(), node.inputs.end());
-    needed.insert(node.captures.begin(), node.captures.end());
-    needed.erase(no_symbol);
-    nodes.push_back(&node);
-  }
-  std::ranges::reverse(nodes);
-  return nodes;
-}
-
 class WeightFinder {
  public:
-  WeightFinder(const Module& module, Symbol output) : module_(module), index_(module) {
+  WeightFinder(const Module& module, Symbol output) : index_(module) {
     for (const auto& [symbol, tensor] : module.graph.constants) {
       if (is_float(tensor.dtype()) && tensor.size() > 0) sources_[symbol] = {symbol};
     }
-    for (const Node* node : nodes_behind(module.graph, output)) visit(*node);
+    SymbolSet needed{output};
+    for (const size_t place : nodes_behind(index_.nodes(), needed)) visit(index_.nodes()[place]);
   }
 
   /// Whether a node reads the constant, and whether as a weight.
@@ -70,9 +55,9 @@ class WeightFinder {
     const int rank = index_.constant(symbol)->rank();
     const auto found = weights_.find(symbol);
     const Node* layer = found != weights_.end() ? found->second : nullptr;
-    const bool has_filters_first =
-        layer != nullptr && rank >= 2 && input_of(*layer, 1) == symbol &&
-        (is_one_of(*layer, "Conv FusedConv conv linear") || integer_of(*layer, "transB", 0) != 0);
+    const bool has_filters_first = layer != nullptr && rank >= 2 && input_of(*layer, 1) == symbol &&
+                                   (is_one_of(*layer, "Conv FusedConv conv linear") ||
+                                    attribute_or<int64_t>(*layer, "transB", 0) != 0);
     return has_filters_first ? Dims::range(2, rank) + Dims{1, 0} : Dims::range(0, rank);
   }
 
@@ -111,8 +96,8 @@ class WeightFinder {
   /// Tells a bias, a scale or a table of positions from the numbers of a formula, and from a mask.
   bool looks_learned(const Node& node, Symbol constant) const {
     const Tensor& tensor = *index_.constant(constant);
-    if (tensor.rank() == 0 || module_.symbol_names[constant].find("Constant") != std::string::npos)
-      return false;
+    const std::string& name = index_.module().symbol_names[constant];
+    if (tensor.rank() == 0 || name.find("Constant") != std::string::npos) return false;
     if (tensor.size() == 1) {
       return is_one_of(node, "Add add") && std::ranges::any_of(node.inputs, [&](Symbol symbol) {
                const Node* before = index_.producer(symbol);
@@ -124,7 +109,6 @@ class WeightFinder {
                                [](double number) { return std::abs(number) < masking; });
   }
 
-  const Module& module_;
   GraphIndex index_;
   std::map<Symbol, std::vector<Symbol>> sources_;  // The constants that a symbol is a view of.
   std::set<Symbol> used_;

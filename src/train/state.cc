@@ -8,7 +8,7 @@
 #include "core/atomic_file.h"
 #include "core/device.h"
 #include "core/memory.h"
-#include "train/editing.h"
+#include "graph/graph_index.h"
 
 namespace foveal::train {
 namespace {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "formats/onnx/operator_table.h"
+#include "graph/nodes.h"
 #include "library/options.h"
 #include "ops/arithmetic.h"
 #include "ops/batch_statistics.h"
@@ -11,7 +12,6 @@
 #include "ops/markers.h"
 #include "ops/movement.h"
 #include "ops/quantization.h"
-#include "train/editing.h"
 
 namespace foveal::train {
 namespace {
@@ -110,13 +110,10 @@ constexpr Operator reshape_node{"training reshape", "", reshape_in_training};
 std::optional<BatchNormInputs> batch_norm_inputs(const Node& node) {
   const auto input = [&](size_t index) { return input_of(node, index); };
   if (is_one_of(node, "BatchNormalization")) {
-    if (integer_of(node, "spatial", 1) == 0 || node.outputs.size() > 3) return {};
+    if (attribute_or<int64_t>(node, "spatial", 1) == 0 || node.outputs.size() > 3) return {};
     return {{input(1), input(2), input(3), input(4)}};
   }
-  for (const auto& [name, attribute] : node.attributes) {
-    const auto* text = std::get_if<std::string>(&attribute);
-    if (name == "mode" && text != nullptr && *text != "spatial") return {};
-  }
+  if (attribute_or<std::string>(node, "mode", "spatial") != "spatial") return {};
   return {{input(3), input(4), input(1), input(2)}};
 }
 

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
-#include <unistd.h>
 
+#include <unistd.h>
 #include <algorithm>
 #include <filesystem>
 #include <numeric>
@@ -8,6 +8,7 @@
 #include "formats/model_file.h"
 #include "formats/onnx/operator_table.h"
 #include "formats/onnx/writer.h"
+#include "graph/nodes.h"
 
 namespace foveal {
 namespace {

@@ -1,9 +1,7 @@
 #include "formats/onnx/editor.h"
 
-#include <algorithm>
-#include <unordered_set>
-
 #include "formats/onnx/operator_table.h"
+#include "graph/nodes.h"
 
 namespace foveal::onnx {
 
@@ -27,7 +25,7 @@ void Editor::remove_constant(Symbol symbol) {
 
 Symbol Editor::add(std::string_view op_type, std::vector<Symbol> inputs, Symbol output,
                    Attributes attributes, std::string_view domain) {
-  keep({.label = fmt::format("node '{}_{}' ({})", module_.symbol_names[output], op_type, op_type),
+  keep({.label = node_label(fmt::format("{}_{}", module_.symbol_names[output], op_type), op_type),
         .op = find_operator(domain, op_type),
         .version = domain.empty() ? opset_ : newest_version(domain).value(),
         .inputs = std::move(inputs),
@@ -38,20 +36,10 @@ Symbol Editor::add(std::string_view op_type, std::vector<Symbol> inputs, Symbol 
 
 Module Editor::finish() {
   Graph& graph = module_.graph;
-  std::unordered_set<Symbol> needed;
+  SymbolSet needed;
   for (const Port& port : graph.outputs) needed.insert(port.symbol);
-  const auto is_needed = [&](Symbol s) { return s != no_symbol && needed.contains(s); };
-  std::vector<Node> kept;
-  for (size_t index = graph.nodes.size(); index-- > 0;) {
-    Node& node = graph.nodes[index];
-    if (std::ranges::none_of(node.outputs, is_needed)) continue;
-    needed.insert(node.inputs.begin(), node.inputs.end());
-    needed.insert(node.captures.begin(), node.captures.end());
-    kept.push_back(std::move(node));
-  }
-  std::ranges::reverse(kept);
-  graph.nodes = std::move(kept);
-  std::erase_if(graph.constants, [&](const auto& entry) { return !is_needed(entry.first); });
+  keep_nodes_behind(graph.nodes, needed);
+  std::erase_if(graph.constants, [&](const auto& entry) { return !needed.contains(entry.first); });
   return std::move(module_);
 }
 

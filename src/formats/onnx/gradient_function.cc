@@ -1,26 +1,16 @@
 #include "formats/onnx/gradient_function.h"
 
 #include <algorithm>
-#include <set>
 
+#include "graph/nodes.h"
 #include "graph/operator.h"
-#include "ops/arithmetic.h"
-#include "ops/elementwise.h"
 #include "ops/fetch.h"
+#include "ops/random.h"
 
 namespace foveal::onnx {
 namespace {
 
-using Symbols = std::set<Symbol>;
-
-template <class T>
-const T* attribute_of(const Node& node, std::string_view name) {
-  const auto found = std::ranges::find_if(
-      node.attributes, [&](const auto& attribute) { return attribute.first == name; });
-  return found != node.attributes.end() ? std::get_if<T>(&found->second) : nullptr;
-}
-
-bool has_any(const Symbols& set, std::span<const Symbol> symbols) {
+bool has_any(const SymbolSet& set, std::span<const Symbol> symbols) {
   return std::ranges::any_of(symbols, [&](Symbol s) { return s != no_symbol && set.contains(s); });
 }
 
@@ -28,24 +18,22 @@ bool has_any(const Symbols& set, std::span<const Symbol> symbols) {
 Results drop_again(const NodeContext& node) {
   const Value x = node.input(0);
   if (!node.optional(2) || ops::fetch_number(node.input(2)) == 0) return x;
-  const Value wide = ops::widen(x);
-  const Value ratio =
-      node.optional(1) ? cast(reshape(node.input(1), {}), wide.dtype()) : scalar_like(wide, 0.5);
-  return cast(ops::where(node.input(3), wide / (1 - ratio), 0), x.dtype());
+  const Value ratio = node.optional(1) ? reshape(node.input(1), {}) : scalar_like(x, 0.5);
+  return ops::dropout_by_mask(x, ratio, node.input(3));
 }
 
-constexpr Operator dropout_by_mask{"Dropout", "", drop_again};
+constexpr Operator repeated_dropout{"Dropout", "", drop_again};
 
 /// A copy of `node` for the function. That of a Dropout reads the original's mask.
 Node copy_for_function(Node& node, FunctionRef<Symbol(Symbol beside)> new_symbol) {
   Node copy = node;
-  if (node.op == nullptr || node.op->name != dropout_by_mask.name || node.inputs.size() != 3 ||
+  if (node.op == nullptr || node.op->name != repeated_dropout.name || node.inputs.size() != 3 ||
       node.outputs.empty() || node.outputs[0] == no_symbol) {
     return copy;
   }
   node.outputs.resize(2, no_symbol);
   if (node.outputs[1] == no_symbol) node.outputs[1] = new_symbol(node.outputs[0]);
-  copy.op = &dropout_by_mask;
+  copy.op = &repeated_dropout;
   copy.inputs.push_back(node.outputs[1]);
   copy.outputs.resize(1);
   return copy;
@@ -56,9 +44,9 @@ Node copy_for_function(Node& node, FunctionRef<Symbol(Symbol beside)> new_symbol
 bool is_gradient(const Node& node) { return node.op != nullptr && node.op->name == "Gradient"; }
 
 void capture_named_tensors(Node& node, FunctionRef<Symbol(std::string_view)> find) {
-  const auto* xs = attribute_of<std::vector<std::string>>(node, "xs");
-  const auto* zs = attribute_of<std::vector<std::string>>(node, "zs");
-  const auto* y = attribute_of<std::string>(node, "y");
+  const auto* xs = attribute_if<std::vector<std::string>>(node, "xs");
+  const auto* zs = attribute_if<std::vector<std::string>>(node, "zs");
+  const auto* y = attribute_if<std::string>(node, "y");
   require(xs != nullptr && y != nullptr, "expected names in attribute 'xs', and one in 'y'");
   std::vector<std::string> names = *xs;
   if (zs != nullptr) names.insert(names.end(), zs->begin(), zs->end());
@@ -66,7 +54,7 @@ void capture_named_tensors(Node& node, FunctionRef<Symbol(std::string_view)> fin
           "expected {} inputs and at most {} outputs, got {} and {}", names.size(), xs->size(),
           node.inputs.size(), node.outputs.size());
   node.captures.clear();
-  for (Symbols seen; const std::string& name : names) {
+  for (SymbolSet seen; const std::string& name : names) {
     node.captures.push_back(find(name));
     require(seen.insert(node.captures.back()).second, "'{}' is named twice in 'xs' and 'zs'", name);
   }
@@ -81,12 +69,12 @@ void add_gradient_function(Node& node, std::span<Node> before, Symbol first,
   }
   const auto function = std::make_shared<Graph>();
   const Symbol y = node.captures.back();
-  const Symbols given(node.captures.begin(), node.captures.end() - 1);
+  const SymbolSet given(node.captures.begin(), node.captures.end() - 1);
   for (const Symbol symbol : std::span(node.captures).first(given.size()))
     function->inputs.push_back({.symbol = symbol});
   function->outputs.push_back({.symbol = y});
 
-  Symbols inside = given;
+  SymbolSet inside = given;
   for (Node& other : before) {
     if (!has_any(inside, other.inputs) && !has_any(inside, other.captures)) continue;
     Node& copy = function->nodes.emplace_back(copy_for_function(other, new_symbol));
@@ -96,21 +84,12 @@ void add_gradient_function(Node& node, std::span<Node> before, Symbol first,
         copy.outputs, [&](Symbol symbol) { return given.contains(symbol); }, no_symbol);
   }
 
-  Symbols needed{y};
-  std::vector<Node> kept;
-  for (size_t index = function->nodes.size(); index-- > 0;) {
-    Node& other = function->nodes[index];
-    if (!has_any(needed, other.outputs)) continue;
-    needed.insert(other.inputs.begin(), other.inputs.end());
-    needed.insert(other.captures.begin(), other.captures.end());
-    kept.push_back(std::move(other));
-  }
-  std::ranges::reverse(kept);
-  function->nodes = std::move(kept);
-
-  needed.erase(no_symbol);
+  SymbolSet needed{y};
+  keep_nodes_behind(function->nodes, needed);
   node.captures.clear();
-  std::ranges::set_difference(needed, inside, std::back_inserter(node.captures));
+  std::ranges::copy_if(needed, std::back_inserter(node.captures),
+                       [&](Symbol symbol) { return !inside.contains(symbol); });
+  std::ranges::sort(node.captures);
   node.attributes.emplace(node.attributes.begin(), gradient_function, function);
 }
 

@@ -18,6 +18,7 @@
 #include "formats/onnx/operators/stored_weights.h"
 #include "formats/onnx/reader_limits.h"
 #include "graph/captures.h"
+#include "graph/nodes.h"
 #include "ir/instruction.h"
 
 namespace foveal::onnx {
@@ -66,15 +67,6 @@ void require_node_count(int64_t count) {
   require(count <= limits::nodes, "the model has more than the limit of {} nodes", limits::nodes);
 }
 
-bool has_word(std::string_view words, std::string_view word) {
-  for (size_t begin = 0; begin < words.size();) {
-    const size_t end = std::min(words.find(' ', begin), words.size());
-    if (words.substr(begin, end - begin) == word) return true;
-    begin = end + 1;
-  }
-  return false;
-}
-
 std::string qualified_name(const NodeProto& node) {
   return fmt::format("{}{}{}", node.domain, node.domain.empty() ? "" : ".", node.op_type);
 }
@@ -85,7 +77,7 @@ std::string_view name_of(const NodeProto& node) {
 }
 
 std::string label_of(const NodeProto& node, const Scope& scope) {
-  return fmt::format("node '{}{}' ({})", scope.body->path, name_of(node), node.op_type);
+  return node_label(std::string(scope.body->path).append(name_of(node)), node.op_type);
 }
 
 /// Restates a large tensor of 4-bit integers as its bytes, and gives the type that it had.

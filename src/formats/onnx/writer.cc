@@ -15,6 +15,7 @@
 #include "formats/onnx/operators/stored_weights.h"
 #include "formats/onnx/reader_limits.h"
 #include "formats/onnx/tensor_writer.h"
+#include "graph/nodes.h"
 
 namespace foveal {
 namespace {
@@ -359,12 +360,6 @@ ModelSource write_onnx_in_memory(const Module& module, int64_t inline_bytes) {
     source.external[data_name] = {{data.get(), end}, data};
   }
   return source;
-}
-
-std::string_view node_name(const Node& node) {
-  const std::string_view label = node.label;
-  const size_t open = label.find('\''), close = label.rfind("' (");
-  return open < close && close != label.npos ? label.substr(open + 1, close - open - 1) : label;
 }
 
 }  // namespace foveal

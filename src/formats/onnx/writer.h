@@ -22,7 +22,4 @@ int64_t write_onnx(const Module& module, const std::string& path,
 ModelSource write_onnx_in_memory(const Module& module,
                                  int64_t inline_bytes = most_inline_weight_bytes);
 
-/// The name in a node's label.
-std::string_view node_name(const Node& node);
-
 }  // namespace foveal

@@ -9,6 +9,7 @@
 #include "formats/tflite/operator_table.h"
 #include "formats/tflite/options.h"
 #include "formats/tflite/tensors.h"
+#include "graph/nodes.h"
 
 namespace foveal::tflite {
 namespace {
@@ -123,7 +124,7 @@ class SubgraphReader {
     }
     if (code.op == nullptr || outputs.empty()) return;
 
-    node.label = fmt::format("node '{}' ({})", names_[node.outputs.front()], code.op->name);
+    node.label = node_label(names_[node.outputs.front()], code.op->name);
     at_place(node.label, [&] { read_options(operation, code.is_custom, scope.subgraph, node); });
     sort_attributes(node);
     scope.graph.nodes.push_back(std::move(node));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/nodes.h"
+
 namespace foveal::onnx {
 
 Value tensor_of(const Item& item) {
@@ -43,10 +45,9 @@ Tensor as_tensor(const Attribute& value) {
 }
 
 Tensor tensor_attribute(const NodeContext& node, std::string_view name) {
-  for (const auto& [key, value] : node.node().attributes) {
-    if (key == name) return as_tensor(value).aligned();
-  }
-  fail("attribute '{}' is missing", name);
+  const Attribute* value = find_attribute(node.node(), name);
+  if (value == nullptr) fail("attribute '{}' is missing", name);
+  return as_tensor(*value).aligned();
 }
 
 void refuse_flags(const NodeContext& node, std::initializer_list<std::string_view> flags) {

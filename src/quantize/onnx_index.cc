@@ -1,4 +1,4 @@
-#include "quantize/graph_index.h"
+#include "quantize/onnx_index.h"
 
 #include <algorithm>
 
@@ -21,42 +21,34 @@ int opset_of(const Module& module) {
   return 0;
 }
 
-GraphIndex::GraphIndex(const Module& module) : module_(module) {
-  for (const auto& [symbol, tensor] : module.graph.constants) constants_[symbol] = &tensor;
+OnnxIndex::OnnxIndex(const Module& module) : GraphIndex(module) {
   for (const Node& node : nodes()) {
-    for (const Symbol symbol : node.outputs) makers_[symbol] = &node;
     for (const Symbol symbol : node.inputs) {
       if (!sole_readers_.try_emplace(symbol, &node).second) sole_readers_[symbol] = nullptr;
     }
     for (const Symbol symbol : node.captures) sole_readers_[symbol] = nullptr;
   }
   for (const Port& port : module.graph.outputs) sole_readers_[port.symbol] = nullptr;
-  makers_.erase(no_symbol);
   sole_readers_.erase(no_symbol);
 }
 
-const Node* GraphIndex::maker(Symbol symbol) const {
-  return makers_.contains(symbol) ? makers_.at(symbol) : nullptr;
-}
-
-const Node* GraphIndex::sole_reader(Symbol symbol) const {
+const Node* OnnxIndex::sole_reader(Symbol symbol) const {
   return sole_readers_.contains(symbol) ? sole_readers_.at(symbol) : nullptr;
 }
 
-Symbol GraphIndex::original(Symbol symbol) const {
-  while (maker(symbol) != nullptr && is_standard(*maker(symbol), "Identity")) {
-    symbol = input_of(*maker(symbol), 0);
+Symbol OnnxIndex::original(Symbol symbol) const {
+  while (producer(symbol) != nullptr && is_standard(*producer(symbol), "Identity")) {
+    symbol = input_of(*producer(symbol), 0);
   }
   return symbol;
 }
 
-const Tensor* GraphIndex::floats(Symbol symbol) const {
-  const auto found = constants_.find(original(symbol));
-  return found != constants_.end() && found->second->dtype() == DType::f32 ? found->second
-                                                                           : nullptr;
+const Tensor* OnnxIndex::floats(Symbol symbol) const {
+  const Tensor* tensor = constant(original(symbol));
+  return tensor != nullptr && tensor->dtype() == DType::f32 ? tensor : nullptr;
 }
 
-std::vector<double> GraphIndex::numbers(Symbol symbol, int64_t count) const {
+std::vector<double> OnnxIndex::numbers(Symbol symbol, int64_t count) const {
   const Tensor* tensor = floats(symbol);
   if (tensor == nullptr || tensor->size() != count) return {};
   return tensor->aligned().to_doubles();
