@@ -6,6 +6,7 @@
 
 #include "core/limits.h"
 #include "ir/evaluate.h"
+#include "ir/host_work.h"
 
 namespace foveal {
 namespace {
@@ -13,15 +14,6 @@ namespace {
 /// Shape arithmetic is folded at once. Anything larger waits for the back end, which folds it once
 /// for all the shapes that a model runs at.
 constexpr int64_t most_folded_elements = 16;
-
-bool calls_host(const Instruction& instruction) {
-  if (const auto* loop = instruction.as<prim::Loop>()) {
-    for (Id id = 0; id < loop->body->size(); ++id) {
-      if (calls_host((*loop->body)[id])) return true;
-    }
-  }
-  return instruction.as<prim::Host>() != nullptr;
-}
 
 }  // namespace
 
@@ -81,8 +73,7 @@ Value Program::add(Instruction instruction, std::span<const Value> operands) {
     hash(type);
   }
   if (is_single && instruction.type.size() == 0) return constant(Tensor(instruction.type));
-  // A host function cannot be compared with another, and may give something new each time.
-  if (is_host) hash(size());
+  if (is_host) hash(size());  // Sets it apart from all others.
 
   instruction.is_constant = !is_host;
   instruction.operands.clear();

@@ -66,22 +66,6 @@ Kind kind_of(const Attribute& value) {
   return std::holds_alternative<std::vector<int64_t>>(value) ? Kind::integers : Kind::numbers;
 }
 
-/// A host instruction is known by its name alone, so that has to tell different calls apart: equal
-/// loops are shared.
-std::string instruction_name(const UserEntry& entry, const Node& node) {
-  std::string name = full_name(entry);
-  const auto append = Overloaded{[&]<class T>(const std::vector<T>& list) {
-                                   for (const T& item : list) name += fmt::format("{},", item);
-                                 },
-                                 [](const Tensor&) {}, [](const std::shared_ptr<const Graph>&) {},
-                                 [&](const auto& one) { name += fmt::format("{}", one); }};
-  for (const auto& [key, value] : node.attributes) {
-    name += " " + key + "=";
-    std::visit(append, value);
-  }
-  return name;
-}
-
 Results lower_user_operator(const Call& call) {
   const auto& entry = static_cast<const UserEntry&>(call.entry());
   const UserDefinition& user = entry.definition;
@@ -102,8 +86,7 @@ Results lower_user_operator(const Call& call) {
     for (const Tensor& output : outputs) std::memset(output.data(), 0, output.bytes());
     user.compute(inputs, outputs, attributes);
   };
-  return host(call.program(), instruction_name(entry, call.node()), compute, operands,
-              user.infer(types, attributes));
+  return host(call.program(), full_name(entry), compute, operands, user.infer(types, attributes));
 }
 
 UserEntry::UserEntry(UserDefinition given) : definition(std::move(given)) {

@@ -1,30 +1,30 @@
 #include "ops/branch.h"
 
-#include <algorithm>
+#include "ir/host_work.h"
+#include "ir/replay.h"
 
 namespace foveal::ops {
 namespace {
 
 /// The outputs of `side`, copied into `target`.
 std::vector<Value> inlined(const Program& side, std::span<const Value> inputs, Program& target) {
-  std::vector<Value> copies(side.size());
-  for (size_t i = 0; i < inputs.size(); ++i) copies[side.inputs()[i]] = inputs[i];
-  const auto copies_of = [&](std::span<const Id> ids) {
-    std::vector<Value> values;
-    for (const Id id : ids) values.push_back(copies[id]);
-    return values;
-  };
-  for (const Id id : dependencies(side, side.outputs())) {
-    if (!copies[id]) copies[id] = target.add(side[id], copies_of(side[id].operands));
-  }
-  return copies_of(side.outputs());
+  Bindings given;
+  for (size_t i = 0; i < inputs.size(); ++i) given[side.inputs()[i]] = inputs[i];
+  const std::string* origin = target.origin();
+  std::vector<Value> outputs = replay(side, target, std::move(given));
+  target.set_origin(origin);
+  return outputs;
 }
 
 }  // namespace
 
 Fingerprint Branch::settings() const {
   Hasher hash;
-  for (const auto& side : sides) hash(side ? side->fingerprint() : 0);
+  for (const auto& side : sides) {
+    hash(side ? side->fingerprint() : 0);
+    // A fingerprint does not tell one host function from another.
+    if (side && calls_host(*side)) hash(reinterpret_cast<uintptr_t>(side.get()));
+  }
   return hash.result();
 }
 

@@ -2,21 +2,14 @@
 
 #include <algorithm>
 
+#include "ir/host_work.h"
+#include "ir/replay.h"
 #include "ops/arithmetic.h"
 #include "ops/movement.h"
-#include "passes/replay.h"
 #include "passes/rewriter.h"
 
 namespace foveal {
 namespace {
-
-bool has_host_work(const Program& body) {
-  return std::ranges::any_of(dependencies(body, body.outputs()), [&](Id id) {
-    const auto* inner = body[id].as<prim::Loop>();
-    return body[id].as<prim::Host>() != nullptr ||
-           (inner != nullptr && has_host_work(*inner->body));
-  });
-}
 
 class LoopReverser {
  public:
@@ -166,7 +159,7 @@ std::optional<std::vector<Value>> loop_adjoints(Value looped, std::span<const Va
                                                 FunctionRef<bool(int)> varies, PullBack pull_back) {
   constexpr int64_t most_trips = 1 << 20;
   const prim::Loop& loop = *looped->as<prim::Loop>();
-  if (loop.max_trips == 0 || loop.max_trips > most_trips || has_host_work(*loop.body)) return {};
+  if (loop.max_trips == 0 || loop.max_trips > most_trips || calls_host(*loop.body)) return {};
   for (int index = 0; index < std::ssize(looped->operands); ++index) {
     if (varies(index) && !is_float(looped.operand(index).dtype())) return {};
   }

@@ -1,6 +1,6 @@
 #include "passes/rewriter.h"
 
-#include <unordered_map>
+#include "ir/replay.h"
 
 #include "passes/merged_origins.h"
 
@@ -8,19 +8,9 @@ namespace foveal {
 
 Program extract(const Program& source, std::span<const Id> inputs, std::span<const Id> outputs) {
   Program target;
-  std::unordered_map<Id, Value> copies;
-  for (const Id id : inputs) copies[id] = target.input(source[id].type);
-  std::vector<Value> operands;
-  for (const Id id : dependencies(source, outputs, [&](Id id) { return copies.contains(id); })) {
-    if (copies.contains(id)) continue;
-    operands.clear();
-    for (const Id operand : source[id].operands) operands.push_back(copies.at(operand));
-    target.set_origin(source[id].origin);
-    copies[id] = target.add(source[id], operands);
-  }
-  operands.clear();
-  for (const Id id : outputs) operands.push_back(copies.at(id));
-  target.set_outputs(operands);
+  Bindings given;
+  for (const Id id : inputs) given[id] = target.input(source[id].type);
+  target.set_outputs(replay(source, target, std::move(given), outputs));
   return target;
 }
 

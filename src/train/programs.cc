@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "ir/replay.h"
 #include "ops/arithmetic.h"
 #include "ops/batch_statistics.h"
 #include "ops/elementwise.h"
@@ -11,7 +12,6 @@
 #include "passes/differentiate.h"
 #include "passes/patterns.h"
 #include "passes/recompute.h"
-#include "passes/replay.h"
 #include "passes/rewriter.h"
 #include "passes/simplify.h"
 #include "passes/sink_transposes.h"
