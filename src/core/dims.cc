@@ -1,5 +1,7 @@
 #include "core/dims.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/arithmetic.h"
@@ -80,11 +82,7 @@ Dims operator+(Dims a, const Dims& b) {
   return a;
 }
 
-std::string to_string(const Dims& dims) {
-  std::string text;
-  for (const int64_t value : dims) text += (text.empty() ? "" : ", ") + std::to_string(value);
-  return "[" + text + "]";
-}
+std::string to_string(const Dims& dims) { return fmt::format("[{}]", fmt::join(dims, ", ")); }
 
 Dims inverse_permutation(const Dims& order) {
   Dims inverse = order;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <cstdint>
 #include <set>
 #include <string>
@@ -25,9 +27,8 @@ inline Error as_fault_of_model(const Error& error, std::string_view name) {
 
 /// Fails with all of `unsupported` at once, if there is any.
 inline void refuse_all(const std::set<std::string>& unsupported) {
-  std::string list;
-  for (const std::string& entry : unsupported) list += (list.empty() ? "" : "; ") + entry;
-  if (!list.empty()) fail(ErrorCode::unsupported, "not supported: {}", list);
+  if (unsupported.empty()) return;
+  fail(ErrorCode::unsupported, "not supported: {}", fmt::to_string(fmt::join(unsupported, "; ")));
 }
 
 }  // namespace foveal

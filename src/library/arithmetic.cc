@@ -1,6 +1,6 @@
+#include <array>
 #include <cmath>
 
-#include <array>
 #include "library/family.h"
 #include "library/options.h"
 #include "ops/elementwise.h"

@@ -4,7 +4,6 @@
 #include "core/limits.h"
 #include "library/family.h"
 #include "library/options.h"
-#include "ops/checks.h"
 #include "ops/color_conversion.h"
 #include "ops/elementwise.h"
 #include "ops/filters.h"

@@ -1,13 +1,12 @@
 #include <cmath>
 
+#include "library/family.h"
 #include "library/options.h"
 #include "ops/checks.h"
 #include "ops/elementwise.h"
+#include "ops/image.h"
 #include "ops/indexing.h"
 #include "ops/losses.h"
-
-#include "library/family.h"
-#include "ops/image.h"
 
 namespace foveal::library {
 namespace {

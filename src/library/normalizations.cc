@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
+
 #include "library/family.h"
 #include "library/options.h"
-#include "ops/checks.h"
 #include "ops/composites.h"
 #include "ops/elementwise.h"
 #include "ops/movement.h"

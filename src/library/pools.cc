@@ -5,7 +5,6 @@
 #include "ops/checks.h"
 #include "ops/elementwise.h"
 #include "ops/indexing.h"
-#include "ops/movement.h"
 #include "ops/pooling.h"
 #include "ops/reductions.h"
 

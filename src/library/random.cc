@@ -1,6 +1,6 @@
+#include <algorithm>
 #include <cmath>
 
-#include <algorithm>
 #include "library/family.h"
 #include "library/options.h"
 

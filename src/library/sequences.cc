@@ -14,16 +14,10 @@ using List = std::vector<Value>;
 
 Value reversed(const Call& call) {
   const Value x = call.input(0);
-  Dims order{call.axis("sequence_axis", x.rank()), call.axis("batch_axis", x.rank())};
-  require(order[0] != order[1],
-          "attribute 'batch_axis': expected another axis than the sequence's");
-  const bool batch_first = order[1] < order[0];
-  std::ranges::sort(order);
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    if (!order.contains(axis)) order.push_back(axis);
-  }
-  return transpose(ops::reverse_sequence(transpose(x, order), call.integers(1), batch_first),
-                   inverse_permutation(order));
+  const int along = call.axis("sequence_axis", x.rank());
+  const int batch = call.axis("batch_axis", x.rank());
+  require(along != batch, "attribute 'batch_axis': expected another axis than the sequence's");
+  return ops::reverse_sequence(x, call.integers(1), along, batch);
 }
 
 Value spliced(const Call& call) {

@@ -1,7 +1,8 @@
 #include "ops/sources.h"
+
 #include "library/family.h"
 #include "library/options.h"
-#include "ops/elementwise.h"
+#include "ops/arithmetic.h"
 #include "ops/movement.h"
 #include "ops/selection.h"
 

@@ -1,6 +1,5 @@
-#include "ops/arithmetic.h"
-
 #include "library/family.h"
+#include "ops/arithmetic.h"
 #include "ops/lookup.h"
 #include "ops/movement.h"
 #include "ops/sentences.h"

@@ -2,10 +2,11 @@
 
 #include <cmath>
 
+#include "ops/arithmetic.h"
 #include "ops/checks.h"
 #include "ops/composites.h"
-#include "ops/elementwise.h"
 #include "ops/movement.h"
+#include "ops/rearrange.h"
 #include "ops/recurrent.h"
 
 namespace foveal::ops {
@@ -35,8 +36,7 @@ Value grouped_bias(Value bias, const Shape& scores, int64_t groups) {
 }
 
 Value repeat_heads(Value x, int64_t heads) {
-  return reshape(tile(unsqueeze(x, {2}), {1, 1, heads_per_group(heads, x.dim(1)), 1, 1}),
-                 x.shape().with(1, heads));
+  return repeat_each(x, 1, heads_per_group(heads, x.dim(1)));
 }
 
 }  // namespace

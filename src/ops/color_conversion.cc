@@ -1,8 +1,8 @@
 #include "ops/color_conversion.h"
 
 #include "ops/elementwise.h"
-#include "ops/image.h"
 #include "ops/movement.h"
+#include "ops/rearrange.h"
 
 namespace foveal::ops {
 namespace {
@@ -16,15 +16,9 @@ int chroma_rows(const PixelLayout& layout) {
 }
 double opaque(DType dtype) { return is_float(dtype) ? 1 : highest_value(dtype); }
 
-/// `count` elements of the axis, in which each of `x` comes `times` times.
-Value each_repeated(Value x, int axis, int64_t times, int64_t count) {
-  const Value raised = unsqueeze(x, {axis + 1});
-  const Value copies = broadcast(raised, raised.shape().with(axis + 1, times));
-  return slice(reshape(copies, x.shape().with(axis, x.dim(axis) * times)), axis, 0, count);
-}
-
 Value at_full_size(Value chroma, const Shape& size, int64_t rows, int64_t columns) {
-  return each_repeated(each_repeated(chroma, 1, columns, size[1]), 0, rows, size[0]);
+  const Value widened = slice(repeat_each(chroma, 1, columns), 1, 0, size[1]);
+  return slice(repeat_each(widened, 0, rows), 0, 0, size[0]);
 }
 
 Value every(Value x, int axis, int64_t first, int64_t step) {

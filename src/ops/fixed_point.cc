@@ -1,7 +1,6 @@
 #include "ops/fixed_point.h"
 
 #include "ops/arithmetic.h"
-#include "ops/elementwise.h"
 
 namespace foveal::ops {
 
@@ -10,9 +9,17 @@ Levels Levels::of(DType dtype, int32_t zero) {
           static_cast<int32_t>(highest_value(dtype))};
 }
 
+Value onto_levels(Value steps, const Levels& levels) {
+  return cast(clip(steps + levels.zero, levels.low, levels.high), levels.dtype);
+}
+
+Value within_levels(Value x, const Levels& levels) {
+  if (levels.low > lowest_value(levels.dtype)) x = maximum(x, levels.low);
+  return levels.high < highest_value(levels.dtype) ? minimum(x, levels.high) : x;
+}
+
 std::vector<Value> Rescale::decompose(std::span<const Value> operands) const {
-  const Value steps = round(cast(operands[0], DType::f32) * operands[1]);
-  return {cast(clip(steps + levels.zero, levels.low, levels.high), levels.dtype)};
+  return {onto_levels(round(cast(operands[0], DType::f32) * operands[1]), levels)};
 }
 
 Value rescale(Value sums, Value scales, const Levels& levels) {

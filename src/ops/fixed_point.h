@@ -16,6 +16,11 @@ struct Levels {
   static Levels of(DType dtype, int32_t zero);
 };
 
+/// The levels that lie whole `steps` from zero, saturated.
+Value onto_levels(Value steps, const Levels& levels);
+/// `x`, which is in the type of `levels`, within them.
+Value within_levels(Value x, const Levels& levels);
+
 struct Rescale final : Composite {
   explicit Rescale(const Levels& levels) : levels(levels) {}
   std::string_view name() const override { return "rescale"; }

@@ -188,10 +188,19 @@ Value triangle(Value x, Value k, bool upper) {
   return select(is_kept, x, zeros(program, {x.dtype(), {}}));
 }
 
-Value reverse_sequence(Value x, Value lengths, bool batch_first) {
-  require(x.rank() >= 2 && lengths.shape() == Shape{x.dim(batch_first ? 0 : 1)},
+Value reverse_sequence(Value x, Value lengths, int64_t sequence_axis, int64_t batch_axis) {
+  require(x.rank() >= 2 && lengths.shape() == Shape{x.dim(batch_axis)},
           "expected sequences and a length for each of the batch, got {} and {}", x.shape(),
           lengths.shape());
+  // The two axes go first, in the order that they have.
+  Dims order = checked_axes({sequence_axis, batch_axis}, x.rank());
+  const bool batch_first = order[1] < order[0];
+  std::ranges::sort(order);
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (!order.contains(axis)) order.push_back(axis);
+  }
+  x = transpose(x, order);
+
   const int64_t steps = x.dim(batch_first ? 1 : 0);
   const int64_t step_stride = batch_first ? 1 : x.dim(1);
   const int64_t entry_stride = batch_first ? steps : 1;
@@ -210,10 +219,10 @@ Value reverse_sequence(Value x, Value lengths, bool batch_first) {
   const Type type{DType::i64, x.shape().slice(0, 2)};
   const Value sources =
       host(x.program(), "reverse", list_sources, {{cast(lengths, DType::i64)}}, {type}).front();
-  return gather(merge_leading_axes(x), sources, 0);
+  return transpose(gather(merge_leading_axes(x), sources, 0), inverse_permutation(order));
 }
 
-Value segment_sum(Value x, Value ids, int64_t segments) {
+Value segment_reduce(ScalarFn fn, Value x, Value ids, int64_t segments) {
   require(ids.rank() <= x.rank() && ids.shape() == x.shape().slice(0, ids.rank()),
           "the ids: expected the leading extents of {}, got {}", x.shape(), ids.shape());
   const Shape row = x.shape().slice(ids.rank(), x.rank());
@@ -221,11 +230,17 @@ Value segment_sum(Value x, Value ids, int64_t segments) {
     const int64_t largest = std::ranges::max(given);
     require(largest < segments, "the ids: {} is out of range for {} segments", largest, segments);
   });
+  const DType dtype = x.dtype();
+  const double start =
+      std::clamp(identity_of(fn, dtype), lowest_value(dtype), highest_value(dtype));
   // What is skipped lands in a spare last row.
-  const Value empty = zeros(x.program(), {x.dtype(), Shape{checked_add(segments, 1)} + row});
-  const Value sums =
-      scatter(empty, maximum(all, -1), reshape(x, Shape{ids.size()} + row), ScalarFn::add);
-  return slice(sums, 0, 0, segments);
+  const Value empty = full(x.program(), {dtype, Shape{checked_add(segments, 1)} + row}, start);
+  const Value totals = scatter(empty, maximum(all, -1), reshape(x, Shape{ids.size()} + row), fn);
+  return slice(totals, 0, 0, segments);
+}
+
+Value segment_sum(Value x, Value ids, int64_t segments) {
+  return segment_reduce(ScalarFn::add, x, ids, segments);
 }
 
 Value flat_positions(Value coordinates, const Shape& shape, bool in_order) {

@@ -26,11 +26,12 @@ Value scatter_runs(Value cache, Value update, Value starts, int64_t axis, bool c
 Value one_hot(Value indices, int64_t depth, int64_t axis, Value on, Value off);
 /// Zeroes what lies below, or above, the diagonal `k` of each matrix.
 Value triangle(Value x, Value k, bool upper);
-/// Reverses the first lengths[b] elements of each x[:, b], or x[b] if `batch_first`.
-Value reverse_sequence(Value x, Value lengths, bool batch_first);
+/// Reverses the first lengths[b] elements of each sequence b.
+Value reverse_sequence(Value x, Value lengths, int64_t sequence_axis, int64_t batch_axis);
 
-/// y[s] sums the slices of `x` whose id is s. The `ids` cover leading axes; negative ones are
-/// skipped.
+/// y[s] combines by `fn` the slices of `x` whose id is s. The `ids` cover leading axes; negative
+/// ones are skipped. A segment without slices has the finite number nearest to the identity.
+Value segment_reduce(ScalarFn fn, Value x, Value ids, int64_t segments);
 Value segment_sum(Value x, Value ids, int64_t segments);
 /// The `coordinates` [n, rank] in a tensor of `shape`, as row-major positions. If `in_order`, they
 /// must rise.

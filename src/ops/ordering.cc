@@ -38,7 +38,8 @@ Value after(Value x, std::span<const Value> earlier) {
     after(zeros(x.program(), {DType::u8, {}}), earlier).fetch();
     return x;
   }
-  return host(x.program(), "depend", copy_first_operand, with_numeric(x, earlier), {x.type()})
+  return host(x.program(), std::string(after_name), copy_first_operand, with_numeric(x, earlier),
+              {x.type()})
       .front();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string_view>
 
 #include "ir/primitives.h"
 
@@ -12,6 +13,8 @@ void copy_first_operand(std::span<const Tensor> operands, std::span<const Tensor
 
 /// `x`, once all of `earlier` have been computed.
 Value after(Value x, std::span<const Value> earlier);
+/// The name of its host function.
+inline constexpr std::string_view after_name = "depend";
 
 /// Passes `condition` on if it is true. Otherwise the run fails with a message that has up to
 /// `most_shown` elements of each of `shown`.

@@ -7,6 +7,7 @@
 #include "ops/linear.h"
 #include "ops/markers.h"
 #include "ops/movement.h"
+#include "ops/rearrange.h"
 
 namespace foveal::ops {
 namespace {
@@ -29,11 +30,7 @@ Value spread(Value parameter, const Quantization& quantization, const Shape& sha
   }
   const int axis = checked_axis(quantization.axis, shape.size());
   check_blocks(parameter, quantization, shape);
-  const Dims repeats =
-      Dims::filled(shape.size() + 1, 1).with(axis + 1, std::min(block, shape[axis]));
-  const Value blocks = tile(unsqueeze(parameter, {axis + 1}), repeats);
-  return slice(reshape(blocks, shape.with(axis, blocks.dim(axis) * blocks.dim(axis + 1))), axis, 0,
-               shape[axis]);
+  return slice(repeat_each(parameter, axis, std::min(block, shape[axis])), axis, 0, shape[axis]);
 }
 
 /// Adds the zero point to the floats `steps` and makes them fit `dtype`.

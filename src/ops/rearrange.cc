@@ -26,6 +26,12 @@ Dims offsets_first(int axes) {
 
 }  // namespace
 
+Value repeat_each(Value x, int axis, int64_t times) {
+  const Value raised = unsqueeze(x, {axis + 1});
+  const Value copies = broadcast(raised, raised.shape().with(axis + 1, times));
+  return reshape(copies, x.shape().with(axis, x.dim(axis) * times));
+}
+
 Value masked_slice(Value x, const MaskedSlice& slicing) {
   const int count = slicing.begin.size();
   const auto is_set = [](int64_t mask, int entry) { return ((mask >> entry) & 1) != 0; };

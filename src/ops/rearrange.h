@@ -7,6 +7,9 @@
 /// Rearrangements that take several views.
 namespace foveal::ops {
 
+/// Each element comes `times` times in a row, along an `axis` that is not negative.
+Value repeat_each(Value x, int axis, int64_t times);
+
 /// As in TensorFlow, bit i of a mask concerns entry i of the lists.
 struct MaskedSlice {
   Dims begin, end, strides;

@@ -37,8 +37,6 @@ Value first_bins(Value signal, int64_t axis, int64_t length, int64_t bins) {
   return where(equal(place, static_cast<double>(length + 1)), 0, spectrum);
 }
 
-Value counting(Program& program, int64_t count) { return cast(iota(program, count), DType::f64); }
-
 }  // namespace
 
 std::vector<Value> RealFft::decompose(std::span<const Value> operands) const {
@@ -92,33 +90,11 @@ Value cosine_window(Program& program, int64_t size, bool periodic,
                     std::span<const double> coefficients) {
   Value sum = zeros(program, {DType::f64, {size}});
   const auto period = static_cast<double>(std::max<int64_t>(periodic ? size : size - 1, 1));
-  const Value angles = counting(program, size) * (2 * std::numbers::pi / period);
+  const Value angles = cast(iota(program, size), DType::f64) * (2 * std::numbers::pi / period);
   for (double k = 0; const double coefficient : coefficients) {
     sum = sum + coefficient * pointwise(ScalarFn::cos, angles * k++);
   }
   return sum;
-}
-
-Value mel_weights(Program& program, const MelBands& bands) {
-  require(bands.count >= 0 && bands.sample_rate > 0 && bands.low_hertz >= 0 &&
-              bands.high_hertz >= bands.low_hertz,
-          "cannot fit {} bands from {} to {} Hz at a sample rate of {}", bands.count,
-          bands.low_hertz, bands.high_hertz, bands.sample_rate);
-  // Mels are proportional to log(1 + hertz / 700).
-  constexpr double knee_hertz = 700;
-  const int64_t corners = checked_add(bands.count, 2);
-  const double low = std::log1p(bands.low_hertz / knee_hertz);
-  const double spacing =
-      (std::log1p(bands.high_hertz / knee_hertz) - low) / static_cast<double>(corners);
-  const Value hertz =
-      knee_hertz * pointwise(ScalarFn::expm1, counting(program, corners) * spacing + low);
-  const Value places = floor(hertz * (static_cast<double>(bands.dft_length) + 1) /
-                             static_cast<double>(bands.sample_rate));
-
-  const auto corner = [&](int64_t which) { return slice(places, 0, which, which + bands.count); };
-  const Value bin = unsqueeze(counting(program, bins_of(bands.dft_length, true)), {1});
-  const Value width = where(bin < corner(1), corner(1) - corner(0), corner(2) - corner(1));
-  return maximum(1 - abs(bin - corner(1)) / maximum(width, 1), 0);
 }
 
 }  // namespace foveal::ops

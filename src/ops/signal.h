@@ -33,14 +33,4 @@ Value stft(Value signal, int64_t step, int64_t frame_length, Value window, bool 
 Value cosine_window(Program& program, int64_t size, bool periodic,
                     std::span<const double> coefficients);
 
-struct MelBands {
-  int64_t count;
-  int64_t dft_length;
-  int64_t sample_rate;
-  double low_hertz;
-  double high_hertz;
-};
-/// float64 [dft_length / 2 + 1, count]: triangles of height 1 whose corners lie on whole bins.
-Value mel_weights(Program& program, const MelBands& bands);
-
 }  // namespace foveal::ops

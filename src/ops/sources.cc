@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ops/elementwise.h"
+#include "ops/arithmetic.h"
 #include "ops/movement.h"
 
 namespace foveal::ops {

@@ -69,10 +69,6 @@ Value fixed_reciprocal(Value x) {
   return minimum(guess * 2, INT32_MAX);
 }
 
-Value onto_levels(Value steps, const Levels& levels) {
-  return cast(clip(steps + levels.zero, levels.low, levels.high), levels.dtype);
-}
-
 }  // namespace
 
 Multiplier Multiplier::of(double real) {

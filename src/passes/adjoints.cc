@@ -7,6 +7,7 @@
 #include "ops/arithmetic.h"
 #include "ops/backward.h"
 #include "ops/movement.h"
+#include "ops/ordering.h"
 #include "passes/derivatives.h"
 
 namespace foveal {
@@ -198,7 +199,7 @@ Value rule(const prim::Cumulative& scan, const Edge& edge) {
 
 /// Of host work, only `ops::after` has a gradient.
 Value rule(const prim::Host& work, const Edge& edge) {
-  if (work.name != "depend") return {};
+  if (work.name != ops::after_name) return {};
   return edge.index == 0 ? edge.cotangent
                          : ops::full(edge.result.program(),
                                      {info(edge.operand.dtype()).compute, edge.operand.shape()}, 0);

@@ -1,5 +1,7 @@
 #include "passes/differentiate.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <optional>
 #include <set>
@@ -265,9 +267,8 @@ std::vector<Value> vjp(Program& program, Differentiable function, std::span<cons
                        std::span<const Value> cotangents) {
   std::set<std::string> missing;
   std::vector<Value> gradients = pull_back(program, function, point, cotangents, missing);
-  std::string list;
-  for (const std::string& entry : missing) list += (list.empty() ? "" : "; ") + entry;
-  if (!list.empty()) fail(ErrorCode::unsupported, "no gradient for {}", list);
+  if (!missing.empty())
+    fail(ErrorCode::unsupported, "no gradient for {}", fmt::to_string(fmt::join(missing, "; ")));
   for (size_t i = 0; i < point.size(); ++i) gradients[i] = cast(gradients[i], point[i].dtype());
   return gradients;
 }

@@ -87,9 +87,7 @@ Value rescaled(Scaled x, ops::Levels levels) {
   const double zero = x.zero ? x.zero.literal().value_or(NAN) : 0;
   if (x.integers.dtype() == levels.dtype && x.scale.literal() == 1.0 && zero == levels.zero &&
       !x.bias) {
-    Value bytes = x.integers;
-    if (levels.low > lowest_value(levels.dtype)) bytes = ops::maximum(bytes, levels.low);
-    return levels.high < highest_value(levels.dtype) ? ops::minimum(bytes, levels.high) : bytes;
+    return ops::within_levels(x.integers, levels);
   }
   if (!each_number(x.scale, [](double scale) { return std::abs(scale) < 0x1p23; })) return {};
   Value sums = x.steps();

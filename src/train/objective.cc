@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "ops/arithmetic.h"
-#include "ops/elementwise.h"
 #include "ops/indexing.h"
 #include "ops/losses.h"
 #include "ops/movement.h"

@@ -176,15 +176,17 @@ std::vector<File> example_files(const Program& program, const Report& report,
   for (const Port& port : report.outputs) transfers += " &&\n           " + add_port(port, "wb");
 
   const std::vector<Tensor> expected = expected_outputs(program, report);
-  if (!expected.empty()) checks = "  if (!run()) return 0;\n";
-  for (size_t i = 0; i < expected.size(); ++i)
-    checks += check_of(report.outputs[i], expected[i], report.uses_floats, spelling);
-  if (expected.empty())
+  if (expected.empty()) {
     checks =
-        "  (void)wrong;\n  puts(\"no self-test: made-up inputs do not suit this model\");\n  "
-        "return 0;\n";
-  if (!expected.empty())
+        "  (void)wrong;\n"
+        "  puts(\"no self-test: made-up inputs do not suit this model\");\n"
+        "  return 0;\n";
+  } else {
+    checks = "  if (!run()) return 0;\n";
+    for (size_t i = 0; i < expected.size(); ++i)
+      checks += check_of(report.outputs[i], expected[i], report.uses_floats, spelling);
     checks += "  printf(\"self-test: %ld wrong\\n\", wrong);\n  return wrong == 0;\n";
+  }
 
   const auto filled = [&](std::string_view text) {
     return loops::substitute(

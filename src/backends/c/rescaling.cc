@@ -6,7 +6,6 @@
 
 #include "backends/loops/spelling.h"
 #include "ir/emit.h"
-#include "ops/arithmetic.h"
 #include "ops/tflite_arithmetic.h"
 
 namespace foveal::c {
@@ -92,7 +91,7 @@ Value rescaled(const Rescaling& function, Value x, const Factors& factors,
   const Value steps = call(std::make_shared<Rescaling>(function),
                            {{x, operand(factors.multipliers), operand(factors.shifts)}}, {x.type()})
                           .front();
-  return cast(ops::clip(steps + levels.zero, levels.low, levels.high), levels.dtype);
+  return ops::onto_levels(steps, levels);
 }
 
 Value spelled(const ops::TfliteRescale& rescale, Value sums, const Tensor& mantissas,

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/arithmetic.h"
+#include "core/error.h"
 #include "formats/tflite/fields.h"
 
 namespace foveal::tflite {

@@ -3,7 +3,6 @@
 #include "formats/onnx/operators/adapter.h"
 #include "ops/activations.h"
 #include "ops/elementwise.h"
-#include "ops/movement.h"
 
 namespace foveal::onnx {
 namespace {

@@ -67,7 +67,7 @@ Results reverse_sequence(const NodeContext& node) {
   const Dims axes{node.integer("time_axis", 0), node.integer("batch_axis", 1)};
   require(axes == Dims{0, 1} || axes == Dims{1, 0},
           "expected the time and the batch on axes 0 and 1, got {}", axes);
-  return ops::reverse_sequence(node.input(0), node.input(1), axes[1] == 0);
+  return ops::reverse_sequence(node.input(0), node.input(1), axes[0], axes[1]);
 }
 
 Results nonzero(const NodeContext& node) { return transpose(ops::nonzero(node.input(0)), {1, 0}); }

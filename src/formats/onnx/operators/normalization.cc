@@ -1,8 +1,8 @@
 #include <array>
 
 #include "formats/onnx/operators/adapter.h"
+#include "ops/arithmetic.h"
 #include "ops/composites.h"
-#include "ops/elementwise.h"
 #include "ops/movement.h"
 #include "ops/normalization.h"
 

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "formats/onnx/operators/adapter.h"
+#include "ops/audio.h"
 
 namespace foveal::onnx {
 namespace {

@@ -49,7 +49,7 @@ Value encoded(Value y, const Encoding& encoding) {
 }
 
 Value requantized(const Operand& x, const Encoding& encoding, const ops::Levels& levels) {
-  if (x == encoding) return clipped(x.value, levels);
+  if (x == encoding) return ops::within_levels(x.value, levels);
   return rescaled(x.centred(), double{x.scale()} / encoding.scale(), levels);
 }
 
@@ -59,9 +59,7 @@ Value requantized(const Operand& x, const Encoding& encoding) {
 }
 
 Value rescaled(Value steps, double ratio, const ops::Levels& levels) {
-  if (ratio == 1) {
-    return cast(ops::clip(steps + levels.zero, levels.low, levels.high), levels.dtype);
-  }
+  if (ratio == 1) return ops::onto_levels(steps, levels);
   return ops::tflite_rescale(steps, {{ops::Multiplier::of(ratio)}}, levels);
 }
 
@@ -122,11 +120,6 @@ ops::Levels output_levels(const NodeContext& node) {
     case Activation::relu_6: return levels_within(output, 0, 6);
     default: fail(ErrorCode::unsupported, "a fused tanh is not supported on integers");
   }
-}
-
-Value clipped(Value x, const ops::Levels& levels) {
-  if (levels.low > lowest_value(levels.dtype)) x = ops::maximum(x, levels.low);
-  return levels.high < highest_value(levels.dtype) ? ops::minimum(x, levels.high) : x;
 }
 
 Window window_of(const NodeContext& node, const Shape& shape, const Shape& kernel) {

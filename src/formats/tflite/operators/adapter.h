@@ -55,8 +55,6 @@ Value finished(const NodeContext& node, Value y);
 ops::Levels levels_within(const Encoding& encoding, float low, float high);
 /// The levels of the output that the node's activation lets through.
 ops::Levels output_levels(const NodeContext& node);
-/// `x`, which is in the type of `levels`, within them.
-Value clipped(Value x, const ops::Levels& levels);
 
 /// A window of `kernel` over the spatial axes of a channels-last `shape`, by the options padding,
 /// and stride and dilation with the suffixes _d, _h and _w.

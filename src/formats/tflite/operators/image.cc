@@ -22,7 +22,8 @@ Window pool_window(const NodeContext& node) {
 Results max_pool_2d(const NodeContext& node) {
   const Operand x(node, 0);
   const Value y = ops::max_pool(x.value, pool_window(node), false);
-  return x.has_levels() ? clipped(y, output_levels(node)) : activated(y, activation_of(node));
+  return x.has_levels() ? ops::within_levels(y, output_levels(node))
+                        : activated(y, activation_of(node));
 }
 
 /// The integers x / divisor, with ties away from zero.
@@ -41,7 +42,7 @@ Results average_pool_2d(const NodeContext& node) {
     const Type plane{DType::i32, {1, x.value.dim(1), x.value.dim(2), 1}};
     counts = ops::pool(ScalarFn::add, ops::full(node.program(), plane, 1), window);
   }
-  return clipped(cast(nearest_quotient(sums, counts), x.dtype), output_levels(node));
+  return ops::within_levels(cast(nearest_quotient(sums, counts), x.dtype), output_levels(node));
 }
 
 Results l2_pool_2d(const NodeContext& node) {

@@ -86,14 +86,8 @@ Results one_hot(const NodeContext& node) {
 }
 
 Results reverse_sequence(const NodeContext& node) {
-  const Value x = node.input(0);
-  Dims order =
-      ops::checked_axes({node.integer("batch_dim", 0), node.integer("seq_dim", 0)}, x.rank());
-  for (const int64_t axis : Dims::range(0, x.rank())) {
-    if (!order.contains(axis)) order.push_back(axis);
-  }
-  return transpose(ops::reverse_sequence(transpose(x, order), node.input(1), true),
-                   inverse_permutation(order));
+  return ops::reverse_sequence(node.input(0), node.input(1), node.integer("seq_dim", 0),
+                               node.integer("batch_dim", 0));
 }
 
 /// `matrices` with `diagonals` written along the main diagonal of each.

@@ -4,7 +4,6 @@
 
 #include "formats/tflite/operators/adapter.h"
 #include "ops/checks.h"
-#include "ops/geometry.h"
 #include "ops/movement.h"
 
 namespace foveal::tflite {

@@ -51,7 +51,7 @@ std::vector<Value> parts_of(const NodeContext& node) {
 Results concatenation(const NodeContext& node) {
   const Value y = concat(parts_of(node), node.integer("axis", 0));
   return output_encoding(node).is_quantized() && activation_of(node) != Activation::none
-             ? clipped(y, output_levels(node))
+             ? ops::within_levels(y, output_levels(node))
              : activated(y, activation_of(node));
 }
 

@@ -88,20 +88,7 @@ Results segment_sum(const NodeContext& node) {
 
 template <ScalarFn fn>
 Results unsorted_segments(const NodeContext& node) {
-  const Value x = node.input(0);
-  const Value ids = node.input(1);
-  const int64_t count = fetch_integer(node.input(2));
-  require(x.rank() >= ids.rank() && x.shape().slice(0, ids.rank()) == ids.shape(),
-          "expected ids for the leading axes of {}, got {}", x.shape(), ids.shape());
-  const Shape rest = x.shape().slice(ids.rank(), x.rank());
-  const double empty =
-      std::clamp(identity_of(fn, x.dtype()), lowest_value(x.dtype()), highest_value(x.dtype()));
-  // Negative ids go to one more segment, which is dropped.
-  const Value start =
-      ops::full(node.program(), {x.dtype(), Shape{checked_add(count, 1)} + rest}, empty);
-  const Value rows =
-      reshape(ops::indices_below(ops::maximum(ids, -1) + 1, count + 1, "ids + 1"), {ids.size()});
-  return slice(scatter(start, rows, reshape(x, Shape{ids.size()} + rest), fn), 0, 1, count + 1);
+  return ops::segment_reduce(fn, node.input(0), node.input(1), fetch_integer(node.input(2)));
 }
 
 constexpr auto reduction_table = std::to_array<Operator>({
