@@ -8,7 +8,7 @@
 #include "core/float_mode.h"
 #include "core/memory.h"
 #include "graph/lowering.h"
-#include "ops/arithmetic.h"
+#include "ops/elementwise.h"
 
 namespace foveal {
 namespace {
@@ -33,14 +33,9 @@ Value accumulated(Value result, Value earlier, const Accumulation& factors) {
   } else if (is_integer(dtype) && (alpha != std::trunc(alpha) || beta != std::trunc(beta))) {
     wide = DType::f64;
   }
-  const auto term = [&](Value x, double factor) {
-    return factor == 1 ? cast(x, wide) : cast(x, wide) * factor;
-  };
-  Value sum = earlier ? term(result, alpha) + term(earlier, beta) : term(result, alpha);
-  if (is_integer(dtype) && is_float(wide)) {
-    sum = ops::clip(ops::round(sum), lowest_value(dtype), highest_value(dtype));
-  }
-  return cast(sum, dtype);
+  const auto term = [&](Value x, double factor) { return ops::affine(cast(x, wide), factor); };
+  const Value sum = earlier ? term(result, alpha) + term(earlier, beta) : term(result, alpha);
+  return is_float(wide) ? ops::from_floats(sum, dtype) : cast(sum, dtype);
 }
 
 void check_output(size_t index, const Array& output, const Type& result) {
