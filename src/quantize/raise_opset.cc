@@ -6,6 +6,7 @@
 #include "formats/onnx/operator_table.h"
 #include "formats/onnx/operators/adapter.h"
 #include "quantize/onnx_index.h"
+#include "runtime/dry_run.h"
 
 namespace foveal::quantizer {
 namespace {
@@ -129,9 +130,25 @@ class Raiser {
       const std::optional<Attribute> value = take_attribute(node, move.attribute);
       if (!value || move.input < 0) continue;
       if (std::ssize(node.inputs) <= move.input) node.inputs.resize(move.input + 1, no_symbol);
-      node.inputs[move.input] =
-          editor_.new_constant(input_of(node, 0), move.attribute, onnx::as_tensor(*value));
+      const auto* number = std::get_if<double>(&*value);
+      node.inputs[move.input] = editor_.new_constant(
+          input_of(node, 0), move.attribute,
+          number != nullptr ? Tensor::scalar(*number, input_dtype(node)) : onnx::as_tensor(*value));
     }
+  }
+
+  /// A number that becomes an input needs the type of the first. That is taken as float32 within
+  /// subgraphs, and wherever a dry run cannot tell.
+  DType input_dtype(const Node& node) {
+    if (node.outputs.empty() || index_.producer(node.outputs.front()) == nullptr ||
+        input_of(node, 0) == no_symbol)
+      return DType::f32;
+    const Module& module = index_.module();
+    if (!dry_run_)
+      dry_run_.emplace(module, std::vector<InputHint>(module.graph.inputs.size()),
+                       DryRun::Guess::high);
+    const Value* x = std::get_if<Value>(dry_run_->item(node.inputs.front()));
+    return x != nullptr ? x->dtype() : DType::f32;
   }
 
   void raise_resize(Node& node) {
@@ -165,6 +182,7 @@ class Raiser {
   OnnxIndex index_;
   Editor& editor_;
   int from_, to_;
+  std::optional<DryRun> dry_run_;
 };
 
 }  // namespace

@@ -166,6 +166,12 @@ def test_a_channel_of_tiny_weights_keeps_its_bias(quantize):
         (7, 'y = Upsample<mode = "linear", scales = [1.0, 1.0, 2.0, 2.0]>(a)'),
         (9, "b = Slice<starts = [1], ends = [3], axes = [2]>(a) y = Clip<max = 0.5>(b)"),
         (9, "y = Pad<pads = [0, 0, 1, 0, 0, 0, 0, 2], value = 1.0>(a)"),
+        (9, "b = Floor(a) c = Cast<to = 10>(b) d = Clip<max = 0.5>(c) y = Cast<to = 1>(d)"),
+        (
+            9,
+            """b = Cast<to = 11>(a) c = Pad<pads = [0, 0, 1, 0, 0, 0, 0, 2], value = 1.0>(b)
+            y = Cast<to = 1>(c)""",
+        ),
         (10, "y = Resize(a, scales)"),
         (11, "y = Softmax<axis = 2>(a)"),
         (11, "b = Unsqueeze<axes = [0]>(a) y = Squeeze<axes = [1]>(b)"),
