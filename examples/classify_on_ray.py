@@ -93,7 +93,7 @@ def main() -> None:
     )
     # Ray counts one CPU for each worker, so each gets one thread.
     model = foveal.load(args.model, preprocess=preprocess, threads=1)
-    ray.init()
+    ray.init(include_dashboard=False)
     # The pickle carries the weights, and each node fetches it once.
     shared_model = ray.put(model)
     workers = args.workers or int(ray.cluster_resources()["CPU"])
