@@ -106,10 +106,11 @@ soak: build $(VENV)/test.installed ## Soak, fork, grow inputs tenfold, and go pa
 check-c: build cortex-m-packages $(VENV)/test.installed ## Run the C for all node tests and models
 	FOVEAL_ALL_OF_C=1 $(WITH_FOVEAL) $(VENV)/bin/python -m pytest tests/python/test_generated_c*.py $(ARGS)
 
-check-opencl: build opencl-packages $(VENV)/test.installed $(BENCH_VENV)/bench.installed ## Run all node tests, large models and more kernels on OpenCL
+check-opencl: build opencl-packages $(VENV)/test.installed $(BENCH_VENV)/bench.installed ## Run all node tests, operators, large models and more kernels on OpenCL
 	FOVEAL_GPU_TRIALS=100 ctest --preset release -R '^gpu$$'
 	$(WITH_FOVEAL) $(BENCH_VENV)/bin/python -m bench.check --device opencl --models resnet18 minilm
 	FOVEAL_ALL_OF_OPENCL=1 $(WITH_FOVEAL) $(VENV)/bin/python -m pytest tests/python/test_opencl.py $(ARGS)
+	FOVEAL_TEST_DEVICE=opencl $(WITH_FOVEAL) $(VENV)/bin/python -m pytest tests/python/operators -k on_a_device
 
 dist: wheel deb ## Make the wheel and the .deb, in dist/
 

@@ -9,6 +9,8 @@ namespace {
 
 constexpr size_t most_cached_calls = 1024;
 constexpr int64_t most_cached_bytes = 512 << 20;
+/// What a driver may hold for a plan's stream and kernels, pinned memory included.
+constexpr int64_t driver_bytes = 2 << 20;
 
 struct CachedCall {
   std::shared_ptr<const Model> model;
@@ -64,6 +66,7 @@ std::shared_ptr<const CachedCall> cached_call(const Request& request) {
   const auto call = std::make_shared<CachedCall>();
   call->model = model_for(request, graph);
   int64_t bytes = constant_bytes(*call->model);
+  if (!devices::is_on_host(call->model->options().device)) bytes += driver_bytes;
   try {
     bytes += call->plan.emplace(call->model, request).held_bytes();
   } catch (const Unplannable&) {

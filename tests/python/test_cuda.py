@@ -142,6 +142,17 @@ def test_the_check_passes_with_cudas_kernels_compiled_for_the_host(machine, buil
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def pass_through_dlpack():
+    tensor = foveal.to_device(NV12, "cuda")
+    shared = foveal.from_dlpack(tensor)
+    foveal.ops.bitwise_not(tensor, out=tensor)
+    return shared.device, bool((shared.numpy() == ~NV12).all())
+
+
+def test_dlpack_shares_the_drivers_memory(machine):
+    assert in_process(machine(VERSIONED), pass_through_dlpack) == ["cuda:0", True]
+
+
 def compile_all(models, precision):
     """Runs each job once, and gives how many cubins it took. Their kernels are not executed."""
     preprocess = foveal.Preprocess(format="nv12", size=32, fit="letterbox", device="cuda")
