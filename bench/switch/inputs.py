@@ -51,6 +51,16 @@ def page(seed: int) -> NDArray[np.uint8]:
     return np.asarray(paper)
 
 
+def line(seed: int) -> NDArray[np.uint8]:
+    """One line of text, cut out."""
+    random = np.random.default_rng(seed)
+    font, text = ImageFont.load_default(int(random.integers(16, 36))), _phrase(random, 8)
+    _, _, right, bottom = font.getbbox(text)
+    paper = Image.new("RGB", (int(right) + 12, int(bottom) + 12), "white")
+    ImageDraw.Draw(paper).text((6, 4), text, "black", font)
+    return np.asarray(paper)
+
+
 def files(seed: int) -> list[bytes]:
     """Some of this project's sources and pages, and some data in common formats."""
     random = np.random.default_rng(seed)

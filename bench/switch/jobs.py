@@ -58,7 +58,7 @@ def _file_types() -> Work:
     return work
 
 
-def _reading() -> Work:
+def _reading(finds_lines: bool) -> Work:
     import rapidocr
 
     # Given their paths, it uses the models that it ships, and never tries a download.
@@ -69,9 +69,10 @@ def _reading() -> Work:
     }
     reader = rapidocr.RapidOCR(params=settings | {"Global.log_level": "error"})
 
-    def work(page: Any) -> Answer:
-        found = reader(page)
-        return list(zip(found.txts, found.boxes.tolist(), strict=True)), list(found.scores)
+    def work(image: Any) -> Answer:
+        found = reader(image, use_det=finds_lines)
+        boxes = found.boxes.tolist() if finds_lines else []
+        return [*found.txts, *boxes], list(found.scores)
 
     return work
 
@@ -90,5 +91,6 @@ JOBS = {
     "silero-vad, 8 kHz": Job(partial(_speech_stream, 8000), partial(inputs.speech, 8000), 3),
     "silero-vad, sequence": Job(_speech_sequence, partial(inputs.speech, 16000), 5),
     "magika": Job(_file_types, inputs.files, 1, takes_threads=True),
-    "rapidocr": Job(_reading, inputs.page, 1, takes_threads=True),
+    "rapidocr, page": Job(partial(_reading, True), inputs.page, 1, takes_threads=True),
+    "rapidocr, line": Job(partial(_reading, False), inputs.line, 10, takes_threads=True),
 }
