@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include "core/device.h"
-#include "formats/onnx/writer.h"
+#include "graph/nodes.h"
 #include "graph/operator.h"
 
 namespace foveal::api {

@@ -35,7 +35,7 @@ const T* attribute_if(const Node& node, std::string_view name) {
 }
 
 template <class T>
-T attribute_or(const Node& node, std::string_view name, T fallback) {
+T attribute_or(const Node& node, std::string_view name, const T& fallback) {
   const T* value = attribute_if<T>(node, name);
   return value != nullptr ? *value : fallback;
 }

@@ -1,7 +1,6 @@
 #include "passes/rewriter.h"
 
 #include "ir/replay.h"
-
 #include "passes/merged_origins.h"
 
 namespace foveal {

@@ -9,6 +9,7 @@
 
 #include "formats/onnx/operator_table.h"
 #include "formats/onnx/writer.h"
+#include "graph/nodes.h"
 #include "quantize/fold.h"
 #include "quantize/raise_opset.h"
 #include "quantize/scheme.h"
