@@ -88,8 +88,14 @@ std::string Printer::compute(Id id, const Indices& indices) {
   if (instruction.as<prim::Reduce>() != nullptr) return reduce(instruction, indices);
   require(is_view(instruction), "{} cannot be computed element by element", instruction.name());
   const Type& source = program_[instruction.operands[0]].type;
-  const std::string x =
-      element(instruction.operands[0], through_view(instruction, source.shape, indices));
+  // Each reshape repeats the text of its indices, so over a chain of views it would explode.
+  constexpr size_t longest_index = 400;
+  Indices at = through_view(instruction, source.shape, indices);
+  for (int axis = 0; axis < source.shape.size(); ++axis) {
+    if (at[axis].text().size() > longest_index)
+      at[axis] = code_.define("j", at[axis], 0, source.shape[axis] - 1);
+  }
+  const std::string x = element(instruction.operands[0], at);
   return source.dtype == dtype ? x : named(spelling_.bitcast(source.dtype, dtype, x));
 }
 

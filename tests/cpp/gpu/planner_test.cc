@@ -61,6 +61,13 @@ TEST_F(GpuPlanner, NoKernelTakesTooManyArrays) {
   EXPECT_EQ(check(r, {sum}), "elements, elements, elements");
 }
 
+TEST_F(GpuPlanner, ALongChainOfViewsIsOneSmallKernel) {
+  RandomProgram r(0);
+  Value x = r.input({5, 7, 3});
+  for (int i = 0; i < 15; ++i) x = reshape(transpose(reshape(x, {3, 5, 7}), {2, 1, 0}), {5, 7, 3});
+  EXPECT_EQ(check(r, {x}, 0), "elements");
+}
+
 TEST_F(GpuPlanner, ALoopThatMakesEveryTripStaysOnTheDevice) {
   RandomProgram r(0);
   const Value x = r.input({3, 5});
