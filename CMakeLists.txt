@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(foveal VERSION 0.1.0 DESCRIPTION "A neural-network runtime for CPUs and edge devices"
+project(foveal VERSION 0.2.0 DESCRIPTION "A neural-network runtime for CPUs and edge devices"
   LANGUAGES C CXX)
 
 option(FOVEAL_BUILD_TESTS "Build the C++ tests and the examples" OFF)

@@ -83,7 +83,8 @@ TEST_F(GpuPlanner, ALoopThatMakesEveryTripStaysOnTheDevice) {
 TEST_F(GpuPlanner, LateInputsArriveWhileEarlierStepsRun) {
   RandomProgram r(0);
   std::vector<Value> outputs;
-  for (int i = 0; i < 3; ++i) outputs.push_back(-slice(r.input({1 << 18}), {0}, {64}, {4096}));
+  for (int i = 0; i < 3; ++i)
+    outputs.push_back(-slice(r.input({1 << 18}), Dims{0}, Dims{64}, Dims{4096}));
   check(r, outputs, 0);
 }
 
