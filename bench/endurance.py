@@ -96,7 +96,7 @@ def growth(folder: Path) -> Findings:
         Image.radial_gradient("L").convert("RGB").resize((side, side)).save(path)
         return partial(prepare_photo, path)
 
-    cases = {
+    cases: dict[str, Callable[[float], Job]] = {
         "a chain of 5,000 nodes": graph(stress_models.chain, 5000),
         "1,000 branches": graph(stress_models.fan, 1000),
         "500 residual blocks": graph(stress_models.residual_blocks, 500),

@@ -12,7 +12,7 @@ namespace foveal::limits {
 /// One that users may move, for the whole process, between 1 and `most`.
 class Adjustable {
  public:
-  constexpr Adjustable(const char* name, int64_t initial, int64_t most)
+  constexpr Adjustable(const char* name, int64_t initial, int64_t most) noexcept
       : name(name), most(most), value_(initial) {}
 
   operator int64_t() const { return value_.load(std::memory_order_relaxed); }
