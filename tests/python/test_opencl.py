@@ -41,10 +41,13 @@ def test_a_sequence_model_agrees_with_the_cpu(make):
     assert_agrees_on_the_device_alone(make().SerializeToString(), batch_for(make())[0])
 
 
-@pytest.mark.parametrize(
-    "test",
-    suite.NODE_TESTS if "FOVEAL_ALL_OF_OPENCL" in os.environ else suite.NODE_TESTS[::400],
-    ids=lambda test: test.name,
-)
+def node_tests():
+    if "FOVEAL_ALL_OF_OPENCL" in os.environ:
+        return suite.NODE_TESTS
+    exacting = "test_logsoftmax_small_log_probability_float32_axis_1"
+    return [*suite.NODE_TESTS[::400], *(test for test in suite.NODE_TESTS if test.name == exacting)]
+
+
+@pytest.mark.parametrize("test", node_tests(), ids=lambda test: test.name)
 def test_node(test):
     suite.test_backend(test, DEVICE)

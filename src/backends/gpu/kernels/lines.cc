@@ -292,17 +292,25 @@ void write_normalization(StepContext& context) {
     const std::string variance =
         fmt::format("{} / {} + {}", squares, count, number(normalize->epsilon));
     ending = " * " + code.define("scale", type, "1 / " + apply(ScalarFn::sqrt, variance));
+  } else if (call.as_composite<ops::LogSoftmax>() != nullptr) {
+    // The largest term, which is 1, is kept apart, or it would swallow the small ones.
+    const std::string largest = total(ScalarFn::max, std::identity());
+    const std::string peaks = total(ScalarFn::add, [&](const std::string& x) {
+      code.line("{} -= {};", x, largest);
+      return fmt::format("({} == 0)", x);
+    });
+    const std::string rest = total(ScalarFn::add, [&](const std::string& x) {
+      return fmt::format("({} == 0 ? 0 : {})", x, apply(ScalarFn::exp, x));
+    });
+    ending = " - " + code.define("shift", type,
+                                 apply(ScalarFn::log1p, fmt::format("{} - 1 + {}", peaks, rest)));
   } else {
-    const bool is_log = call.as_composite<ops::LogSoftmax>() != nullptr;
     const std::string largest = total(ScalarFn::max, std::identity());
     const std::string sum = total(ScalarFn::add, [&](const std::string& x) {
-      code.line("{} -= {};", x, largest);
-      if (is_log) return apply(ScalarFn::exp, x);
-      code.line("{} = {};", x, apply(ScalarFn::exp, x));
+      code.line("{} = {};", x, apply(ScalarFn::exp, x + " - " + largest));
       return x;
     });
-    ending = is_log ? " - " + code.define("shift", type, apply(ScalarFn::log, sum))
-                    : " * " + code.define("scale", type, "1 / " + sum);
+    ending = " * " + code.define("scale", type, "1 / " + sum);
   }
   member.if_on_a_line([&] {
     each_item([&](const Index& along, Lanes held) {
