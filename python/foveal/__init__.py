@@ -99,7 +99,7 @@ __all__ = [
 __version__ = _native.version
 
 cpu_target: str
-"""The instruction set that the CPU kernels use: "avx512", "avx2" or "baseline"."""
+"""The CPU kernels' instruction set: "avx512", "avx2" or "baseline"; Arm: "neon_dot" or "neon"."""
 
 
 @keeps_options

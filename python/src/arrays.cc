@@ -7,6 +7,7 @@
 #include <array>
 
 #include "foveal/devices.hpp"
+#include "naming.h"
 
 namespace foveal::python {
 namespace {
@@ -174,15 +175,7 @@ Value value_from(nb::handle object, const foveal_port& port, std::vector<nb::obj
 }
 
 Value from_python(nb::handle object, const foveal_port& port, std::vector<nb::object>& owners) {
-  const auto place = [&] { return std::string("input '") + port.name + "': "; };
-  try {
-    return value_from(object, port, owners);
-  } catch (const Error& error) {
-    throw Error(error.status(), place() + error.what());
-  } catch (const nb::python_error& error) {
-    if (!error.matches(PyExc_Exception)) throw;
-    refuse(place() + from_str(nb::str(error.value())));
-  }
+  return naming({"input '", port.name, "'"}, [&] { return value_from(object, port, owners); });
 }
 
 }  // namespace foveal::python

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "foveal/builder.hpp"
+#include "naming.h"
 #include "operands.h"
 #include "pending.h"
 
@@ -11,19 +12,6 @@ namespace foveal::python {
 namespace {
 
 using namespace nb::literals;
-
-/// Runs `work`, which converts arguments, and names the operator in its errors.
-template <class Work>
-void naming(const std::string& name, const Work& work) {
-  try {
-    work();
-  } catch (const Error& error) {
-    throw Error(error.status(), name + ": " + error.what());
-  } catch (const nb::python_error& error) {
-    if (!error.matches(PyExc_Exception)) throw;
-    refuse(name + ": " + from_str(nb::str(error.value())));
-  }
-}
 
 bool holds_tensors(nb::handle object) {
   const auto is_tensor = [](nb::handle item) {
@@ -49,7 +37,7 @@ class Call {
       : inputs(reader_.list<Operand>(args.size())),
         attributes(reader_.list<Attribute>(keywords.size())),
         outputs_(reader_.list<Operand>(0)) {
-    naming(signature.name, [&] {
+    naming({signature.name}, [&] {
       read_inputs(signature, args);
       for (const auto [key, value] : keywords) read_keyword(signature, key, value);
     });
@@ -132,7 +120,7 @@ class Execution {
         out_(nb::borrow(out)),
         inputs(reader_.list<Operand>(args.size())),
         outputs(reader_.list<Operand>(0)) {
-    naming(name, [&] {
+    naming({name}, [&] {
       for (const nb::handle object : args) inputs.push_back(reader_.input(object));
       outputs = reader_.outputs(out);
       if (buffer.is_none()) return;
@@ -248,7 +236,7 @@ class BoundOperator {
     const nb::object results = nb::find(this).attr("_trace")(*symbols);
     ArgumentReader reader;
     std::vector<Operand> operands;
-    naming(signature_.name, [&] {
+    naming({signature_.name}, [&] {
       for (const nb::handle result : results) operands.push_back(reader.input(result));
       check(foveal_trace_return(builder, operands.data(), operands.size()));
     });

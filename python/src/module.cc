@@ -17,6 +17,8 @@ void raise_in_python(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const Error& error) {
     // What a signal handler raised, such as KeyboardInterrupt, is why the work stopped.
     if (error.status() == FOVEAL_CANCELLED && PyErr_Occurred() != nullptr) return;
+    // Likewise if it raised within a kernel in Python, which has left it pending.
+    if (PyErr_Occurred() == nullptr && Py_MakePendingCalls() != 0) return;
     const auto size = static_cast<Py_ssize_t>(std::strlen(error.what()));
     const nb::object message =
         checked(PyUnicode_DecodeUTF8(error.what(), size, "backslashreplace"));

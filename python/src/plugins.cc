@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstring>
+#include <memory>
 
 #include "foveal/plugin.hpp"
 #include "operands.h"
@@ -76,13 +77,30 @@ void compute(size_t place, const foveal_kernel_call& call) {
   }
 }
 
+bool is_main_thread() {
+  const nb::module_ threading = nb::module_::import_("threading");
+  return threading.attr("main_thread")().attr("ident").equal(threading.attr("get_ident")());
+}
+
+/// Has the main thread raise it when it next runs Python.
+void raise_later(const nb::python_error& error) {
+  const auto raise = [](void* kept) {
+    std::unique_ptr<nb::python_error>(static_cast<nb::python_error*>(kept))->restore();
+    return -1;
+  };
+  Py_AddPendingCall(raise, new nb::python_error(error));
+}
+
 OperatorDefinition::Kernel locked(void (*step)(size_t, const foveal_kernel_call&), size_t place) {
   return [step, place](const foveal_kernel_call& call) {
     const nb::gil_scoped_acquire lock;
     try {
       step(place, call);
     } catch (const nb::python_error& error) {
-      refuse(error.what());  // With the traceback, as text that needs no lock.
+      const std::string traceback = error.what();  // Text needs no lock.
+      // Only text crosses the C interface, but the likes of KeyboardInterrupt must come through.
+      if (!error.matches(PyExc_Exception) && is_main_thread()) raise_later(error);
+      refuse(traceback);
     }
   };
 }

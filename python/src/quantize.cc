@@ -2,7 +2,6 @@
 
 #include <nanobind/stl/string.h>
 
-#include "arrays.h"
 #include "bindings.h"
 
 namespace foveal::python {
@@ -31,18 +30,12 @@ nb::str quantize_file(nb::handle source, nb::handle target, const nb::list& feed
       .keep_float_count = kept_names.size(),
       .threads = nb::cast<int>(settings["threads"])};
 
-  const Model model = Model::load(from);
-  const std::vector<foveal_port> ports = model.inputs();
+  const nb::object model = to_python(Model::load(from));
   std::vector<nb::object> owners;
   const auto read = [&](size_t feed) {
     const nb::gil_scoped_acquire lock;
     owners.clear();
-    std::vector<Value> values(ports.size());
-    for (const auto [name, object] : nb::borrow<nb::dict>(feeds[feed])) {
-      const size_t index = model.find_input(c_string(name));
-      values[index] = from_python(object, ports[index], owners);
-    }
-    return values;
+    return inputs_of(model, feeds[feed], owners);
   };
   const auto advance = [&](const char* stage, size_t done, size_t total) {
     const nb::gil_scoped_acquire lock;

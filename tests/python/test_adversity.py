@@ -78,6 +78,32 @@ def test_a_handler_that_returns_lets_the_run_go_on_and_may_use_the_model():
     assert answers == [1, 1, 1]
 
 
+def test_a_handler_may_use_the_model_while_its_weights_are_computed():
+    steps = " ".join(f"a{i} = Acos(w{i}) w{i + 1} = Sin(a{i})" for i in range(30))
+    text = f"g (float[1] x) => (y) {{ {steps} y = Add(x, w30) }}"
+    model = load(parse(text, w0=np.full(1 << 21, 0.6, np.float32)))
+    answers = []
+
+    def handler(*_):
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        answers.append(model.run({"x": f32(0)})["y"])
+
+    with signalled(handler):
+        answers.append(model.run({"x": f32(0)})["y"])
+    for answer in answers:
+        np.testing.assert_allclose(answer[::4096], 0.6, rtol=1e-4)
+
+
+@pytest.mark.parametrize("raised", [KeyboardInterrupt, SystemExit])
+def test_what_ends_a_program_comes_through_a_kernel_in_python(raised):
+    def kernel(_):
+        raise raised
+
+    operator = foveal.register_operator("test.Interrupted", kernel, shape=lambda x: x)
+    with pytest.raises(raised):
+        operator(f32(0))
+
+
 def test_many_threads_and_forks(tmp_path):
     soak = Soak(tmp_path)
     assert soak.wrong_answers(800) == 0

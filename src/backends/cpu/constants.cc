@@ -6,6 +6,7 @@
 #include "backends/cpu/plan.h"
 #include "backends/cpu/walk.h"
 #include "core/memory.h"
+#include "core/stop_signal.h"
 #include "ir/evaluate.h"
 #include "passes/patterns.h"
 #include "passes/rewriter.h"
@@ -24,6 +25,11 @@ void compute(const Program& program, Id id, const WeightStore& store, std::byte*
   // Below this the plain evaluator is done before a plan would be made.
   constexpr int64_t most_plain_elements = 4096;
   const std::vector<Id> needed = dependencies(program, {{id}});
+  // The weights' lock is held, and an interrupter is users' code, which may run the model or fork.
+  // So only a loop, which may never end, can be stopped.
+  const bool has_loop =
+      std::ranges::any_of(needed, [&](Id i) { return program[i].as<prim::Loop>() != nullptr; });
+  const StopSignal::Scope scope(has_loop ? StopSignal::current() : nullptr);
   if (std::ranges::all_of(needed,
                           [&](Id i) { return program[i].type.size() <= most_plain_elements; })) {
     const Tensor value = evaluate_constant(program, id);

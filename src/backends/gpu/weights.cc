@@ -18,11 +18,14 @@ std::shared_ptr<devices::Buffer> WeightStore::find_or_add(Fingerprint key) {
 void WeightStore::fill(std::span<const WeightRequest> requests) {
   if (requests.empty()) return;
   const devices::Stream stream(device_);
-  const std::lock_guard lock(mutex_);
-  std::erase_if(buffers_, [](const auto& entry) { return entry.second.expired(); });
+  {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(buffers_, [](const auto& entry) { return entry.second.expired(); });
+  }
   for (const auto& [program, id, buffer] : requests) {
+    check_stop();  // Not under the lock, since it may run users' code.
+    const std::lock_guard lock(mutex_);
     if (buffer->handle() != nullptr) continue;
-    check_stop();
     const Tensor value((*program)[id].type);
     const devices::Buffer memory = device_.allocate_buffer(round_up(value.bytes(), vector_bytes));
     if (value.bytes() > 0) cpu::fold_constant(*program, id, files_, value.data());
