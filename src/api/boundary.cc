@@ -1,5 +1,6 @@
 #include "api/boundary.h"
 
+#include <fmt/format.h>
 #include <new>
 
 #include "core/stop_signal.h"
@@ -34,6 +35,22 @@ foveal_status status_of(ErrorCode code) {
 }
 
 }  // namespace
+
+std::vector<std::string> strings_of(const char* const* texts, size_t count, const char* name) {
+  std::vector<std::string> strings;
+  for (const char* text : array_of(texts, count, name)) strings.emplace_back(not_null(text, name));
+  return strings;
+}
+
+size_t choice_of(std::string_view option, const char* given,
+                 std::initializer_list<std::string_view> names) {
+  if (given == nullptr) return 0;
+  const auto* found = std::ranges::find(names, given);
+  if (found == names.end())
+    fail("{}: expected one of {}, got '{}'", option, fmt::format("'{}'", fmt::join(names, "', '")),
+         given);
+  return found - names.begin();
+}
 
 foveal_status status_of_exception() noexcept {
   try {

@@ -5,6 +5,8 @@
 #include <cstring>
 #include <span>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "core/error.h"
 #include "foveal/foveal.h"
@@ -44,6 +46,18 @@ template <class T>
 std::span<T> array_of(T* items, size_t count, const char* name) {
   return {count == 0 ? items : not_null(items, name), count};
 }
+
+template <class T>
+std::vector<T> vector_of(const T* items, size_t count, const char* name) {
+  const std::span list = array_of(items, count, name);
+  return {list.begin(), list.end()};
+}
+
+std::vector<std::string> strings_of(const char* const* texts, size_t count, const char* name);
+
+/// The place of `given` among `names`, of which the first is the default.
+size_t choice_of(std::string_view option, const char* given,
+                 std::initializer_list<std::string_view> names);
 
 inline std::span<const std::byte> bytes_of(const void* bytes, size_t size) {
   return array_of(static_cast<const std::byte*>(bytes), size, "bytes");

@@ -112,7 +112,8 @@ foveal_status foveal_builder_finish(foveal_builder* builder) {
 foveal_status foveal_builder_compile(const foveal_builder* builder,
                                      const foveal_load_options* options, foveal_model** model) {
   return give(model, [&] {
-    return new foveal_model(graph_in(builder).module(), model_options(read_options(options)));
+    return new_model(read_options(options),
+                     [&](ModelSource&) { return graph_in(builder).module(); });
   });
 }
 

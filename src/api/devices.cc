@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include <deque>
-#include <nlohmann/json.hpp>
 
 #include "api/boundary.h"
 #include "api/handles.h"
+#include "api/json.h"
 #include "backends/devices/loader.h"
 #include "check/check.h"
 #include "core/stop_signal.h"
@@ -59,8 +59,7 @@ const foveal_device* entry_at(std::span<const foveal_device> list, size_t index)
   return index < list.size() ? &list[index] : nullptr;
 }
 
-std::string check_report(const std::string& device, std::span<const CaseResult> results) {
-  using Json = nlohmann::ordered_json;
+Json check_report(const std::string& device, std::span<const CaseResult> results) {
   Json cases = Json::array();
   bool has_passed = true;
   for (const CaseResult& result : results) {
@@ -68,8 +67,7 @@ std::string check_report(const std::string& device, std::span<const CaseResult> 
     cases.push_back(
         {{"name", result.name}, {"failures", result.failures}, {"on_cpu", result.on_cpu}});
   }
-  const Json report{{"device", device}, {"passed", has_passed}, {"cases", std::move(cases)}};
-  return report.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return {{"device", device}, {"passed", has_passed}, {"cases", std::move(cases)}};
 }
 
 }  // namespace
@@ -108,8 +106,8 @@ foveal_status foveal_device_check(const char* device, void (*progress)(void*, si
   return give(report, [&] {
     const Interruptible interruptible;
     const std::string id = not_null(device, "device");
-    return new_report(check_report(id, check_device(id, [&](size_t done, size_t total) {
-                                     if (progress != nullptr) progress(context, done, total);
-                                   })));
+    return report_of(check_report(id, check_device(id, [&](size_t done, size_t total) {
+                                    if (progress != nullptr) progress(context, done, total);
+                                  })));
   });
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/function_ref.h"
 #include "formats/model_source.h"
 #include "foveal/foveal.h"
 #include "runtime/model.h"
@@ -57,6 +58,11 @@ Datum downloaded(const Datum& datum);
 /// Null for a null id, and for the host.
 const Device* device_named(const char* id);
 ModelOptions model_options(const foveal_load_options& options);
+/// `read` is called once the options are checked, and notes the files that it reads.
+foveal_model* new_model(const foveal_load_options& options,
+                        FunctionRef<Module(ModelSource& source)> read);
+/// For work that reads its constants. Throws if a file that they lie in has been overwritten.
+const Module& readable_module(const foveal_model* model);
 
 }  // namespace foveal::api
 

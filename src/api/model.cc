@@ -31,6 +31,20 @@ ModelOptions api::model_options(const foveal_load_options& options) {
           .precision = precision == "fast" ? Precision::fast : Precision::f32};
 }
 
+foveal_model* api::new_model(const foveal_load_options& options,
+                             FunctionRef<Module(ModelSource& source)> read) {
+  const ModelOptions checked = model_options(options);
+  ModelSource source;
+  Module module = attach_preprocess(read(source), options.preprocess);
+  return new foveal_model(std::move(module), checked, std::move(source));
+}
+
+const Module& api::readable_module(const foveal_model* model) {
+  const Module& module = not_null(model, "model")->model.module();
+  for (const auto& file : module.files) file->check_unchanged();
+  return module;
+}
+
 PortList::PortList(std::span<const Port> ports) {
   for (const Port& port : ports) {
     Entry& entry = entries_.emplace_back();
@@ -86,11 +100,9 @@ foveal_status foveal_model_load(const char* path, const foveal_load_options* opt
     const foveal_load_options given = read_options(options);
     require(given.data_dir == nullptr,
             "data_dir is for a model in memory; a file's external data lies beside it");
-    const ModelOptions checked = model_options(given);
-    ModelSource source;
-    Module module = read_model_file(not_null(path, "path"), &source);
-    return new foveal_model(attach_preprocess(std::move(module), given.preprocess), checked,
-                            source);
+    return new_model(given, [&](ModelSource& source) {
+      return read_model_file(not_null(path, "path"), &source);
+    });
   });
 }
 
@@ -98,11 +110,9 @@ foveal_status foveal_model_load_bytes(const void* bytes, size_t size,
                                       const foveal_load_options* options, foveal_model** model) {
   return give(model, [&] {
     const foveal_load_options given = read_options(options);
-    const ModelOptions checked = model_options(given);
-    ModelSource source;
-    Module module = read_model_bytes(bytes_of(bytes, size), text_or(given.data_dir), &source);
-    return new foveal_model(attach_preprocess(std::move(module), given.preprocess), checked,
-                            source);
+    return new_model(given, [&](ModelSource& source) {
+      return read_model_bytes(bytes_of(bytes, size), text_or(given.data_dir), &source);
+    });
   });
 }
 

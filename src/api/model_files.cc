@@ -2,7 +2,6 @@
 
 #include "api/boundary.h"
 #include "api/handles.h"
-#include "api/preprocess.h"
 #include "formats/model_file.h"
 #include "formats/onnx/writer.h"
 #include "foveal/files.h"
@@ -42,10 +41,10 @@ ModelSource copy_of_files(std::span<const foveal_file> files) {
 
 foveal_status foveal_model_files(const foveal_model* model, foveal_files** files) {
   return give(files, [&] {
-    const Module& module = not_null(model, "model")->model.module();
-    for (const auto& file : module.files) file->check_unchanged();
+    const Module& module = readable_module(model);
     if (!model->source.model.bytes.empty()) return new foveal_files(model->source);
-    require(preprocessing_of(module) == nullptr, "preprocessing alone has no files");
+    require(preprocessing_of(module) == nullptr,
+            "preprocessing has no files, whether alone or in a model from the builder");
     return new foveal_files(write_onnx_in_memory(module));
   });
 }
@@ -65,9 +64,9 @@ foveal_status foveal_model_load_files(const foveal_file* files, size_t count,
   return give(model, [&] {
     const foveal_load_options given = read_options(options);
     require(given.data_dir == nullptr, "data_dir has no use: the files hold the external data");
-    const ModelOptions checked = model_options(given);
-    const ModelSource source = copy_of_files(array_of(files, count, "files"));
-    return new foveal_model(attach_preprocess(read_model_source(source), given.preprocess), checked,
-                            source);
+    return new_model(given, [&](ModelSource& source) {
+      source = copy_of_files(array_of(files, count, "files"));
+      return read_model_source(source);
+    });
   });
 }

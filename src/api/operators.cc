@@ -1,7 +1,7 @@
-#include <nlohmann/json.hpp>
 #include <unordered_map>
 
 #include "api/boundary.h"
+#include "api/json.h"
 #include "api/operands.h"
 #include "core/mutex.h"
 #include "library/user_operators.h"
@@ -10,8 +10,6 @@ using namespace foveal;
 using namespace foveal::api;
 
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 const library::Entry* find_entry(std::string_view name) {
   const size_t dot = name.rfind('.');
@@ -121,14 +119,12 @@ foveal_status foveal_operator_describe(const foveal_operator* op, char** report)
     require(entry != nullptr, "a function has no description");
     Json attributes = Json::array();
     for (const library::Parameter& each : entry->parameters) attributes.push_back(describe(each));
-    return new_report(Json{
-        {"name", entry->name},
-        {"family", entry->family},
-        {"doc", entry->doc},
-        {"inputs", describe(entry->inputs)},
-        {"outputs", describe(entry->outputs)},
-        {"attributes",
-         attributes}}.dump());
+    return report_of({{"name", entry->name},
+                      {"family", entry->family},
+                      {"doc", entry->doc},
+                      {"inputs", describe(entry->inputs)},
+                      {"outputs", describe(entry->outputs)},
+                      {"attributes", attributes}});
   });
 }
 

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <filesystem>
-#include <nlohmann/json.hpp>
 #include <set>
 #include <unordered_map>
 
+#include "api/json.h"
 #include "core/device.h"
 #include "graph/nodes.h"
 #include "graph/operator.h"
@@ -192,7 +192,7 @@ std::string outline_report(const Model& model, const Inspection& inspection,
                  {"device", model.options().device},
                  {"weight_bytes", inspection.weight_bytes},
                  {"notes", inspection.notes}});
-  return report.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return json_text(report);
 }
 
 }  // namespace foveal::api

@@ -17,19 +17,13 @@ using Attributes = library::UserDefinition::Attributes;
 
 static_assert(FOVEAL_MAX_RANK == Dims::capacity);
 
-template <class T>
-std::vector<T> list_of(const T* items, size_t count) {
-  const std::span list = array_of(items, count, "the default");
-  return {list.begin(), list.end()};
-}
-
 Attribute default_of(const foveal_attribute& given) {
   switch (given.kind) {
     case FOVEAL_ATTRIBUTE_INTEGER: return given.integer;
     case FOVEAL_ATTRIBUTE_FLOAT: return given.number;
     case FOVEAL_ATTRIBUTE_TEXT: return text_or(given.text);
-    case FOVEAL_ATTRIBUTE_INTEGERS: return list_of(given.integers, given.count);
-    case FOVEAL_ATTRIBUTE_FLOATS: return list_of(given.numbers, given.count);
+    case FOVEAL_ATTRIBUTE_INTEGERS: return vector_of(given.integers, given.count, "the default");
+    case FOVEAL_ATTRIBUTE_FLOATS: return vector_of(given.numbers, given.count, "the default");
     default: fail("attribute '{}': expected a number, a string or a list of numbers", given.name);
   }
 }

@@ -13,11 +13,6 @@ using namespace foveal::api;
 
 namespace {
 
-std::vector<double> listed(const double* numbers, size_t count, const char* name) {
-  const std::span items = array_of(numbers, count, name);
-  return {items.begin(), items.end()};
-}
-
 /// Empty if all are 0.
 template <class Numbers = std::initializer_list<int64_t>>
 std::vector<double> if_set(const Numbers& numbers) {
@@ -48,9 +43,9 @@ ops::PreprocessOptions settings_from(const foveal_preprocess_options* options) {
       .size = if_set({given.height, given.width}),
       .resize_to = if_set(given.resize_to),
       .pad = if_set(given.pad),
-      .fill = listed(given.fill, given.fill_count, "fill"),
-      .mean = listed(given.mean, given.mean_count, "mean"),
-      .std = listed(given.std, given.std_count, "std"),
+      .fill = vector_of(given.fill, given.fill_count, "fill"),
+      .mean = vector_of(given.mean, given.mean_count, "mean"),
+      .std = vector_of(given.std, given.std_count, "std"),
       .scale = if_set(std::array{given.scale}),
       .zero_point = if_set({given.zero_point})};
   return given.json != nullptr ? preprocess_from_json(given.json).with(fields) : fields;

@@ -1,9 +1,10 @@
 #include "foveal/quantize.h"
 
-#include <nlohmann/json.hpp>
+#include <array>
 
 #include "api/boundary.h"
 #include "api/handles.h"
+#include "api/json.h"
 #include "core/scope_exit.h"
 #include "core/stop_signal.h"
 #include "formats/model_file.h"
@@ -14,41 +15,24 @@ using namespace foveal::api;
 
 namespace {
 
-/// The first of `choices` is the default.
-template <class T>
-T chosen_option(std::string_view option, const char* text,
-                std::initializer_list<std::pair<std::string_view, T>> choices) {
-  std::string names;
-  for (const auto& [name, value] : choices) {
-    if (text == nullptr || name == text) return value;
-    names += fmt::format("{}'{}'", names.empty() ? "" : ", ", name);
-  }
-  fail("{}: expected one of {}, got '{}'", option, names, text);
-}
-
 quantizer::Options quantizer_options(const foveal_quantize_options& given) {
   using enum quantizer::Mode;
   using enum quantizer::RangeMethod;
   require(given.threads >= 0, "expected a positive number of threads, got {}", given.threads);
-  quantizer::Options options{
-      .mode = chosen_option<quantizer::Mode>("mode", given.mode,
-                                             {{"int8", int8},
-                                              {"int8-weights", int8_weights},
-                                              {"int4-weights", int4_weights},
-                                              {"pruned", pruned}}),
-      .ranges = chosen_option<quantizer::RangeMethod>(
-          "ranges", given.ranges,
-          {{"least-error", least_error}, {"min-max", min_max}, {"percentile", percentile}}),
-      .activations = chosen_option<DType>("activations", given.activations,
-                                          {{"uint8", DType::u8}, {"int8", DType::i8}}),
-      .corrects_bias = !given.no_bias_correction,
-      .ranks_layers = !given.no_ranking,
-      .threads = given.threads};
+  const size_t mode =
+      choice_of("mode", given.mode, {"int8", "int8-weights", "int4-weights", "pruned"});
+  const size_t ranges = choice_of("ranges", given.ranges, {"least-error", "min-max", "percentile"});
+  const size_t activations = choice_of("activations", given.activations, {"uint8", "int8"});
+  quantizer::Options options{.mode = std::array{int8, int8_weights, int4_weights, pruned}[mode],
+                             .ranges = std::array{least_error, min_max, percentile}[ranges],
+                             .activations = std::array{DType::u8, DType::i8}[activations],
+                             .corrects_bias = !given.no_bias_correction,
+                             .ranks_layers = !given.no_ranking,
+                             .threads = given.threads};
   if (given.percentile != 0) options.percentile = given.percentile;
   if (given.block_size != 0) options.block_size = given.block_size;
   if (given.max_error != 0) options.max_error = given.max_error;
-  for (const char* name : array_of(given.keep_float, given.keep_float_count, "keep_float"))
-    options.keep_float.emplace_back(not_null(name, "keep_float"));
+  options.keep_float = strings_of(given.keep_float, given.keep_float_count, "keep_float");
   return options;
 }
 
@@ -63,8 +47,7 @@ std::vector<Datum> read_feed(const foveal_calibration& calibration, size_t feed,
   return data;
 }
 
-std::string quantizer_report(const quantizer::Report& report) {
-  using Json = nlohmann::ordered_json;
+Json quantizer_report(const quantizer::Report& report) {
   Json errors = Json::object(), layers = Json::array();
   for (const auto& [name, error] : report.errors) errors[name] = error;
   for (const quantizer::LayerReport& layer : report.layers) {
@@ -73,11 +56,10 @@ std::string quantizer_report(const quantizer::Report& report) {
                       {"quantized", layer.is_quantized},
                       {"sensitivity", layer.sensitivity ? Json(*layer.sensitivity) : Json()}});
   }
-  const Json json{{"source_bytes", report.source_bytes},
-                  {"bytes", report.bytes},
-                  {"errors", errors},
-                  {"layers", layers}};
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return {{"source_bytes", report.source_bytes},
+          {"bytes", report.bytes},
+          {"errors", errors},
+          {"layers", layers}};
 }
 
 }  // namespace
@@ -97,7 +79,7 @@ foveal_status foveal_quantize(const char* source, const char* target,
     const auto read = [&](size_t feed) {
       return read_feed(given, feed, module.graph.inputs.size());
     };
-    return new_report(quantizer_report(quantizer::quantize_model(
+    return report_of(quantizer_report(quantizer::quantize_model(
         module, not_null(target, "target"), {given.feed_count, read}, checked)));
   });
 }

@@ -1,10 +1,10 @@
 #include "api/reports.h"
 
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "api/boundary.h"
 #include "api/handles.h"
+#include "api/json.h"
 #include "core/device.h"
 #include "core/stop_signal.h"
 #include "formats/onnx/messages.h"
@@ -19,13 +19,6 @@ using namespace foveal;
 using namespace foveal::api;
 
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-char* report_of(const Json& json) {
-  // Names in a model need not be UTF-8.
-  return api::new_report(json.dump(-1, ' ', false, Json::error_handler_t::replace));
-}
 
 Json or_null(std::optional<int64_t> number) { return number ? Json(*number) : Json(); }
 
@@ -182,7 +175,7 @@ char* api::profile_report(const StepProfile& profile, int runs) {
 
 foveal_status foveal_model_header(const foveal_model* model, char** report) {
   return give(report, [&] {
-    for (const auto& file : not_null(model, "model")->model.module().files) file->check_unchanged();
+    readable_module(model);
     const std::span<const std::byte> bytes = model->source.model.bytes;
     const onnx::ModelHeader header =
         is_tflite(bytes)
@@ -221,7 +214,7 @@ foveal_status foveal_emit_c(const foveal_model* model, const char* directory,
                             const foveal_emit_c_options* options, char** report) {
   return give(report, [&] {
     const Interruptible interruptible;
-    const Module& module = not_null(model, "model")->model.module();
+    const Module& module = readable_module(model);
     const foveal_emit_c_options given = read_options(options);
     return report_of(
         emission_json(export_c(module, hints_by_input(*model, given.hints, given.hint_count),

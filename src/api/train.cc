@@ -16,30 +16,12 @@ struct foveal_trainer : train::Trainer {
 
 namespace {
 
-/// The enumerator at the place of `given` among `names`, of which the first is the default.
-template <class Enum>
-Enum named_choice(std::string_view option, const char* given,
-                  std::initializer_list<std::string_view> names) {
-  if (given == nullptr) return {};
-  const auto* found = std::ranges::find(names, given);
-  std::string all;
-  for (const std::string_view name : names) all += fmt::format("'{}', ", name);
-  require(found != names.end(), "{}: expected one of {}got '{}'", option, all, given);
-  return static_cast<Enum>(found - names.begin());
-}
-
-std::vector<std::string> patterns_of(const char* const* patterns, size_t count, const char* name) {
-  std::vector<std::string> all;
-  for (const char* pattern : array_of(patterns, count, name))
-    all.emplace_back(not_null(pattern, name));
-  return all;
-}
-
 double number_or(double given, double fallback) { return given != 0 ? given : fallback; }
 
 train::Optimizer optimizer_of(const foveal_train_options& given) {
   using Kind = train::Optimizer::Kind;
-  const auto kind = named_choice<Kind>("optimizer", given.optimizer, {"sgd", "adam", "adamw"});
+  const auto kind =
+      static_cast<Kind>(choice_of("optimizer", given.optimizer, {"sgd", "adam", "adamw"}));
   require(kind == Kind::sgd ? given.betas == nullptr && given.epsilon == 0
                             : given.momentum == 0 && given.dampening == 0,
           "momentum and dampening are for 'sgd', and betas and epsilon for the others");
@@ -56,14 +38,15 @@ train::Optimizer optimizer_of(const foveal_train_options& given) {
 }
 
 train::Options train_options(const foveal_train_options& given) {
-  return {.loss = named_choice<train::Loss>("loss", given.loss,
-                                            {"cross_entropy", "sigmoid_cross_entropy",
-                                             "binary_cross_entropy", "mse", "smooth_l1", "output"}),
+  return {.loss = static_cast<train::Loss>(
+              choice_of("loss", given.loss,
+                        {"cross_entropy", "sigmoid_cross_entropy", "binary_cross_entropy", "mse",
+                         "smooth_l1", "output"})),
           .optimizer = optimizer_of(given),
           .label_smoothing = given.label_smoothing,
           .output = text_or(given.output),
-          .freeze = patterns_of(given.freeze, given.freeze_count, "freeze"),
-          .train = patterns_of(given.train, given.train_count, "train"),
+          .freeze = strings_of(given.freeze, given.freeze_count, "freeze"),
+          .train = strings_of(given.train, given.train_count, "train"),
           .classes = given.classes,
           .freezes_statistics = given.freeze_statistics,
           .skips_dropout = given.no_dropout,
@@ -105,9 +88,9 @@ foveal_status foveal_trainer_create(const foveal_model* model, const foveal_trai
                                     foveal_trainer** trainer) {
   return give(trainer, [&] {
     const foveal_train_options given = read_options(options);
-    const Model& source = not_null(model, "model")->model;
-    return new foveal_trainer(source.module(), train_options(given),
-                              running_options(given, source.options()));
+    const Module& module = readable_module(model);
+    return new foveal_trainer(module, train_options(given),
+                              running_options(given, model->model.options()));
   });
 }
 

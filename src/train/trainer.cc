@@ -218,6 +218,7 @@ std::vector<Tensor> Trainer::predict(const Batch& batch) {
 
 Module Trainer::trained_module() const {
   Module module = network_.module();
+  for (const auto& file : module.files) file->check_unchanged();
   std::unordered_map<Symbol, size_t> indices;
   for (const Parameter& parameter : network_.state())
     indices.emplace(parameter.symbol, indices.size());

@@ -1,4 +1,5 @@
 import os
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -91,8 +92,21 @@ def test_a_folder_that_cannot_be_made_is_named(model_file):
         foveal.load(model_file, cache_dir=model_file / "cache")
 
 
-def test_a_mapped_model_that_is_overwritten_says_so(model_file):
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda model, *_: model.run(X),
+        lambda model, *_: model.inspect(),
+        lambda model, *_: model.header,
+        lambda model, *_: pickle.dumps(model),
+        lambda model, *_: foveal.Trainer(model),
+        lambda model, _, path: foveal.emit_c(model, path),
+        lambda _, trainer, path: trainer.save(path),
+    ],
+)
+def test_a_mapped_model_that_is_overwritten_says_so(model_file, tmp_path, use):
     model = foveal.load(model_file)
+    trainer = foveal.Trainer(model)
     model_file.write_bytes(b"")
     with pytest.raises(foveal.Error, match="overwritten while in use"):
-        model.run(X)
+        use(model, trainer, tmp_path / "made")

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "foveal/builder.hpp"
 #include "tiny_model.h"
 
 namespace foveal::test {
@@ -38,6 +39,17 @@ TEST(Frames, OtherSequencesAreRefused) {
     Model::preprocess({}).run(
         {Value::sequence_of({bytes.shared(), bytes.shared(), bytes.shared()})});
   }));
+}
+
+TEST(Builder, CompilesWithPreprocessing) {
+  Builder builder;
+  builder.output("y", -builder.input("x", FOVEAL_FLOAT32, {1, 3, 1, 1}));
+  builder.finish();
+  PreprocessOptions options{.format = "bgr"};
+  const Model model = builder.compile({.preprocess = sized(options)});
+  const std::array<uint8_t, 3> pixel{1, 2, 3};
+  EXPECT_EQ(elements_of<float>(model.run({Value::copy({1, 1, 3}, pixel.data())}).front()),
+            (std::vector<float>{-3, -2, -1}));
 }
 
 }  // namespace
