@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <ranges>
 #include <set>
 
 #include "backends/c/names.h"
@@ -10,6 +9,7 @@
 #include "backends/loops/spelling.h"
 #include "core/atomic_file.h"
 #include "graph/lowering.h"
+#include "graph/nodes.h"
 #include "ir/layout.h"
 #include "ops/detection.h"
 
@@ -38,7 +38,9 @@ class FixedLowering final : private DataSource {
     std::vector<Item> inputs;
     for (const Port& port : graph.inputs) inputs.push_back(input_item(port, hints[inputs.size()]));
     lowering_.bind(graph, inputs);
-    for (const Node* node : needed_nodes(graph)) lower(*node);
+    SymbolSet needed;
+    for (const Port& port : graph.outputs) needed.insert(port.symbol);
+    for (const size_t place : nodes_behind(graph.nodes, needed)) lower(graph.nodes[place]);
     for (const Port& port : graph.outputs) add_output(port);
     for (const Value count : counts_) {
       check_rows_stay_apart(count.operand(0).id());
@@ -56,23 +58,6 @@ class FixedLowering final : private DataSource {
   std::vector<c::Obstacle> obstacles;
 
  private:
-  static std::vector<const Node*> needed_nodes(const Graph& graph) {
-    std::set<Symbol> needed;
-    for (const Port& port : graph.outputs) needed.insert(port.symbol);
-    std::vector<const Node*> nodes;
-    for (const Node& node : std::views::reverse(graph.nodes)) {
-      const auto is_needed = [&](Symbol symbol) {
-        return symbol != no_symbol && needed.contains(symbol);
-      };
-      if (std::ranges::none_of(node.outputs, is_needed)) continue;
-      nodes.push_back(&node);
-      needed.insert(node.inputs.begin(), node.inputs.end());
-      needed.insert(node.captures.begin(), node.captures.end());
-    }
-    std::ranges::reverse(nodes);
-    return nodes;
-  }
-
   Item input_item(const Port& port, const InputHint& hint) {
     if (!std::holds_alternative<std::monostate>(hint.value)) {
       return map_members<Value>(hint.value, [&](const Tensor& tensor) {

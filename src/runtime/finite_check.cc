@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "graph/lowering.h"
+#include "graph/nodes.h"
 
 namespace foveal {
 namespace {
@@ -22,35 +23,18 @@ std::optional<std::string> first_non_finite(const Datum& datum) {
   return std::nullopt;
 }
 
-/// Whether `wanted` depend on each symbol.
-std::vector<bool> needed_for(const Module& module, std::span<const Symbol> wanted) {
-  std::vector<bool> needed(module.symbol_names.size());
-  const auto mark = [&](std::span<const Symbol> symbols) {
-    for (const Symbol symbol : symbols) {
-      if (symbol != no_symbol) needed[symbol] = true;
-    }
-  };
-  mark(wanted);
-  std::for_each(module.graph.nodes.rbegin(), module.graph.nodes.rend(), [&](const Node& node) {
-    if (std::ranges::any_of(node.outputs, [&](Symbol s) { return s != no_symbol && needed[s]; })) {
-      mark(node.inputs);
-      mark(node.captures);
-    }
-  });
-  return needed;
-}
-
 }  // namespace
 
 void check_finite(const Model& model, std::span<const Datum> inputs,
                   std::span<const Symbol> wanted) {
   const Module& module = model.module();
-  const std::vector<bool> needed = needed_for(module, wanted);
+  SymbolSet needed(wanted.begin(), wanted.end());
   std::vector<Symbol> symbols;
   std::vector<const Node*> makers;
-  for (const Node& node : module.graph.nodes) {
+  for (const size_t place : nodes_behind(module.graph.nodes, needed)) {
+    const Node& node = module.graph.nodes[place];
     for (const Symbol symbol : node.outputs) {
-      if (symbol == no_symbol || !needed[symbol]) continue;
+      if (symbol == no_symbol || !needed.contains(symbol)) continue;
       symbols.push_back(symbol);
       makers.push_back(&node);
     }
@@ -60,7 +44,7 @@ void check_finite(const Model& model, std::span<const Datum> inputs,
 
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Port& port = module.graph.inputs[i];
-    if (const auto found = first_non_finite(inputs[i]); found && needed[port.symbol]) {
+    if (const auto found = first_non_finite(inputs[i]); found && needed.contains(port.symbol)) {
       fail("input '{}' holds {}", port.name, *found);
     }
   }

@@ -15,7 +15,7 @@ namespace foveal {
 
 struct ModelOptions {
   int threads = 0;  ///< 0 for `default_threads()`.
-  /// "cpu", or "reference" for the plain evaluator.
+  /// "cpu", an accelerator such as "cuda:0", or "reference" for the plain evaluator.
   std::string device = "cpu";
   /// Where packed weights are kept between processes; empty for nowhere.
   std::string cache_dir;

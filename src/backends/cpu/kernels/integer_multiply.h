@@ -28,7 +28,6 @@ struct IntegerFormat {
   int64_t unit_bytes;  ///< 1 or 2.
   int64_t lanes = target().dot_lanes();
 
-  int64_t units_in_word() const { return 4 / unit_bytes; }
   /// Whether a vector has the first halves of its words and then the second ones, as NEON's
   /// widening products take them.
   bool splits_words() const { return is_arm && unit_bytes == 2; }

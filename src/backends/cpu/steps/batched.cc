@@ -2,6 +2,7 @@
 
 #include "backends/cpu/kernels/multiply.h"
 #include "backends/cpu/kernels/rows.h"
+#include "backends/cpu/steps/blocks.h"
 #include "backends/cpu/steps/geometry.h"
 #include "backends/cpu/steps/matrices.h"
 #include "ops/composites.h"
@@ -78,7 +79,7 @@ class AttentionKernel final : public Kernel {
         output_(output.layout),
         key_format_{keys_.rows, keys_.columns},
         value_format_{values_.rows, values_.columns},
-        score_stride_((ceil_div(keys_.columns, 16) | 1) * 16) {
+        score_stride_(odd_lines(keys_.columns)) {
     if (inputs.size() > 3) bias_.emplace(inputs[3].layout);
     const int64_t heads = queries_.batch.product();
     const int64_t scores = queries_.rows * keys_.columns;

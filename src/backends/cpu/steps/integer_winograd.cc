@@ -1,6 +1,7 @@
 #include "backends/cpu/steps/integer_winograd.h"
 
 #include "backends/cpu/kernels/integer_winograd.h"
+#include "backends/cpu/steps/blocks.h"
 
 namespace foveal::cpu {
 namespace {
@@ -48,12 +49,8 @@ class ByteWinogradKernel final : public Kernel {
   }
 
   void run(const Work& work) const override {
-    const Range mine = work.part(t_.tiles);
-    const auto blocks = static_cast<int>(ceil_div(mine.size(), ByteTiling::block));
-    for (int index = 0; index < blocks; ++index) {
-      const Range block = Share{index, blocks}.of(mine.size());
-      run_block(work, {mine.begin + block.begin, mine.begin + block.end});
-    }
+    for_each_block(work.part(t_.tiles), ByteTiling::block,
+                   [&](Range block) { run_block(work, block); });
   }
 
  private:

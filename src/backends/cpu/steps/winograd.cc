@@ -2,6 +2,8 @@
 
 #include "backends/cpu/kernels/multiply.h"
 #include "backends/cpu/kernels/winograd.h"
+#include "backends/cpu/steps/blocks.h"
+#include "backends/cpu/steps/matrices.h"
 
 namespace foveal::cpu {
 namespace {
@@ -34,10 +36,7 @@ struct Tiling {
     return transform_cycles() + cycles_with_weights(product_cycles(), points * format.size());
   }
 
-  /// An odd number of cache lines, so that the points of a tile fall in different cache sets.
-  int64_t point_stride(int64_t tile_stride) const {
-    return (ceil_div(block * tile_stride, 16) | 1) * 16;
-  }
+  int64_t point_stride(int64_t tile_stride) const { return odd_lines(block * tile_stride); }
 
   WinogradShape shape;
   int points;
@@ -100,11 +99,7 @@ class WinogradKernel final : public Kernel {
       tiles = {tiles.begin + mine.begin, tiles.begin + mine.end};
     }
     if (panels.size() == 0) return;
-    const auto blocks = static_cast<int>(ceil_div(tiles.size(), t_.block));
-    for (int index = 0; index < blocks; ++index) {
-      const Range block = Share{index, blocks}.of(tiles.size());
-      run_block(work, {tiles.begin + block.begin, tiles.begin + block.end}, panels);
-    }
+    for_each_block(tiles, t_.block, [&](Range block) { run_block(work, block, panels); });
   }
 
  private:
@@ -117,18 +112,10 @@ class WinogradKernel final : public Kernel {
   template <class Body>
   void for_each_image(Range tiles, float* data, int64_t point_stride, int64_t tile_stride,
                       const Body& body) const {
-    const int64_t per_image = t_.down * t_.across;
-    for (int64_t tile = tiles.begin; tile < tiles.end;) {
-      const int64_t first = tile % per_image;
-      const int64_t count = std::min(per_image - first, tiles.end - tile);
-      body(tile / per_image, WinogradTiles{t_.shape,
-                                           t_.across,
-                                           {first, first + count},
-                                           data + (tile - tiles.begin) * tile_stride,
-                                           point_stride,
-                                           tile_stride});
-      tile += count;
-    }
+    for_each_matrix(tiles, t_.down * t_.across, [&](int64_t image, Range some) {
+      body(image, WinogradTiles{t_.shape, t_.across, some, data, point_stride, tile_stride});
+      data += some.size() * tile_stride;
+    });
   }
 
   void run_block(const Work& work, Range tiles, Range panels) const {

@@ -4,6 +4,7 @@
 #include "backends/cpu/kernels/multiply.h"
 #include "backends/cpu/kernels/row_gradients.h"
 #include "backends/cpu/kernels/transposed_product.h"
+#include "backends/cpu/steps/blocks.h"
 #include "backends/cpu/steps/matrices.h"
 #include "backends/cpu/training/parts.h"
 #include "ops/backward.h"
@@ -23,7 +24,7 @@ class AttentionGradientKernel final : public Kernel {
         key_count_(inputs[keys].shape().back()),
         depth_(inputs[query].shape().back()),
         width_(inputs[values].shape().back()),
-        stride_((ceil_div(key_count_, 16) | 1) * 16) {
+        stride_(odd_lines(key_count_)) {
     for (const std::span places : {inputs, outputs}) {
       for (const Place& place : places) arrays_.emplace_back(place.layout);
     }

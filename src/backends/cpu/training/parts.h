@@ -25,16 +25,6 @@ std::vector<Place> dense_operands(Builder& builder, Id id);
 /// For a kernel's traits.
 double cycles_for_vectors(int64_t floats, double per_vector);
 
-/// Calls `body` with consecutive parts of `whole` that are alike in size, and `most` at the most.
-template <class Body>
-void for_each_block(Range whole, int64_t most, const Body& body) {
-  const auto blocks = static_cast<int>(ceil_div(whole.size(), most));
-  for (int index = 0; index < blocks; ++index) {
-    const Range block = Share{index, blocks}.of(whole.size());
-    body(Range{whole.begin + block.begin, whole.begin + block.end});
-  }
-}
-
 /// A sum that threads take in parts: `body(work, part, sums)` writes one part, laid out as
 /// `result`. The parts are fixed with the plan, so the result does not depend on timing.
 void add_sum_in_parts(Builder& builder, const Kernel::Traits& traits, std::vector<Place> inputs,

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/kernels/transposed_product.h"
 #include "backends/cpu/kernels/window_gradients.h"
+#include "backends/cpu/steps/blocks.h"
 #include "backends/cpu/steps/geometry.h"
 #include "backends/cpu/steps/matrices.h"
 #include "backends/cpu/training/parts.h"
@@ -30,8 +31,7 @@ class DenseWeightGradient {
         rows_(g_.taps() * g_.channels / groups),
         columns_(g_.filters / groups),
         block_pixels_(std::min(g_.pixels(), transposed_product_depth)),
-        // An odd number of cache lines, so that a column falls in all cache sets.
-        stride_((ceil_div(most_rows(), 16) | 1) * 16) {}
+        stride_(odd_lines(most_rows())) {}
 
   Kernel::Traits traits() const {
     return {.name = "weight gradient",
@@ -73,16 +73,12 @@ class DenseWeightGradient {
 
   void unfold(const float* x, int64_t group, Range pixels, Range rows, float* windows) const {
     const int64_t per_image = g_.out_height * g_.out_width, channels = g_.channels / groups_;
-    for (int64_t pixel = pixels.begin; pixel < pixels.end;) {
-      const int64_t first = pixel % per_image;
-      const int64_t count = std::min(per_image - first, pixels.end - pixel);
-      Image<const float> image =
-          g_.input_image(x + group * channels, g_.channels, pixel / per_image);
+    for_each_matrix(pixels, per_image, [&](int64_t index, Range some) {
+      Image<const float> image = g_.input_image(x + group * channels, g_.channels, index);
       image.channels = channels;
-      unfold_windows(image, g_.down, g_.across, g_.out_width, {first, first + count}, rows,
-                     windows + (pixel - pixels.begin) * stride_, stride_);
-      pixel += count;
-    }
+      unfold_windows(image, g_.down, g_.across, g_.out_width, some, rows, windows, stride_);
+      windows += some.size() * stride_;
+    });
   }
 
   Geometry g_;

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/kernels/transposed_product.h"
 #include "backends/cpu/kernels/winograd.h"
+#include "backends/cpu/steps/blocks.h"
 #include "backends/cpu/steps/matrices.h"
 #include "backends/cpu/training/parts.h"
 
@@ -57,9 +58,6 @@ class WinogradGradient {
  private:
   static constexpr WinogradShape shape{4, 4};
   static constexpr int64_t block_tiles = 32;
-
-  /// So that the points of a tile fall in different cache sets.
-  static int64_t odd_lines(int64_t floats) { return (ceil_div(floats, 16) | 1) * 16; }
 
   void run_block(const Work& work, Range tiles, Range channels, Range filters,
                  float* result) const {
