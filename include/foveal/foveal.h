@@ -163,7 +163,7 @@ typedef struct foveal_preprocess_options foveal_preprocess_options;
 typedef struct foveal_load_options {
   size_t struct_size;
   int threads;           /* `foveal_threads()` by default. */
-  const char* precision; /* "f32". */
+  const char* precision; /* "f32" by default, or "fast". */
   const char* device;    /* "cpu" by default. */
   const char* cache_dir; /* Where packed weights may be kept between processes. */
   const char* data_dir;  /* Where a model that is loaded from bytes has its external data. */

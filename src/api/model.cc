@@ -41,7 +41,7 @@ foveal_model* api::new_model(const foveal_load_options& options,
 
 const Module& api::readable_module(const foveal_model* model) {
   const Module& module = not_null(model, "model")->model.module();
-  for (const auto& file : module.files) file->check_unchanged();
+  module.check_files();
   return module;
 }
 

@@ -100,6 +100,14 @@ Dims row_major_strides(const Shape& shape) {
   return strides;
 }
 
+Shape without_ones(const Shape& shape) {
+  Shape kept;
+  for (const int64_t extent : shape) {
+    if (extent != 1) kept.push_back(extent);
+  }
+  return kept;
+}
+
 Shape broadcast_shapes(const Shape& a, const Shape& b) {
   Shape result = a.size() >= b.size() ? a : b;
   const Shape& shorter = a.size() >= b.size() ? b : a;

@@ -62,6 +62,7 @@ std::string to_string(const Dims& dims);
 
 Dims inverse_permutation(const Dims& order);
 Dims row_major_strides(const Shape& shape);
+Shape without_ones(const Shape& shape);
 /// By NumPy's rules; throws if the shapes do not broadcast.
 Shape broadcast_shapes(const Shape& a, const Shape& b);
 

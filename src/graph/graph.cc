@@ -23,6 +23,10 @@ std::string to_string(const Port& port) {
   return port.is_optional ? "optional " + text : text;
 }
 
+void Module::check_files() const {
+  for (const auto& file : files) file->check_unchanged();
+}
+
 Symbol Module::find(std::string_view symbol_name) const {
   const auto matches = [&](Symbol symbol) {
     return symbol != no_symbol && symbol_names[symbol] == symbol_name;

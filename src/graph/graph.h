@@ -82,6 +82,8 @@ struct Module {
 
   /// An input, constant or node output of the main graph. Throws if there is none of that name.
   Symbol find(std::string_view symbol_name) const;
+  /// Throws if one of `files` has been written to, since reading a constant could then crash.
+  void check_files() const;
 };
 
 }  // namespace foveal

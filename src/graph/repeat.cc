@@ -126,4 +126,15 @@ Repeated repeat(Program& program, int64_t max_trips, std::vector<Item> initial,
   return Repetition(program, max_trips, std::move(initial), body).run();
 }
 
+std::vector<Item> repeat_while(Program& program, std::vector<Item> initial,
+                               const OnCarried<Value>& holds,
+                               const OnCarried<std::vector<Item>>& body) {
+  if (ops::fetch_number(holds(initial, program)) == 0) return initial;
+  const auto trip = [&](Value number, std::span<const Item> carried) {
+    std::vector<Item> next = body(carried, number.program());
+    return Trip{holds(next, number.program()), std::move(next)};
+  };
+  return repeat(program, INT64_MAX, std::move(initial), trip).carried;
+}
+
 }  // namespace foveal

@@ -26,6 +26,15 @@ struct Repeated {
 Repeated repeat(Program& program, int64_t max_trips, std::vector<Item> initial,
                 const TripBody& body);
 
+/// Lowers a subgraph on the carried values, into that program.
+template <class Result>
+using OnCarried = std::function<Result(std::span<const Item> carried, Program& into)>;
+
+/// Repeats `body` as long as `holds`, which is also asked before the first trip.
+std::vector<Item> repeat_while(Program& program, std::vector<Item> initial,
+                               const OnCarried<Value>& holds,
+                               const OnCarried<std::vector<Item>>& body);
+
 /// The array, if a `loop` or a branch can pass it on; otherwise throws `NeedsData`.
 Value plain_array(const Item& item);
 

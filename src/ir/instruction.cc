@@ -21,6 +21,20 @@ int64_t WindowAxis::positions(int64_t extent) const {
   return padded < span() ? 0 : (padded - span()) / stride + 1;
 }
 
+Shape window_shape(const Window& window) {
+  Shape shape;
+  for (const WindowAxis& along : window) shape.push_back(along.size);
+  return shape;
+}
+
+std::optional<double> Instruction::literal() const {
+  const auto* constant = as<prim::Constant>();
+  const bool is_number =
+      is_float(type.dtype) || is_integer(type.dtype) || type.dtype == DType::boolean;
+  if (constant == nullptr || type.size() != 1 || !is_number) return {};
+  return constant->tensor.to_doubles().front();
+}
+
 std::string_view Instruction::name() const {
   if (const auto* pointwise = as<prim::Pointwise>()) return to_string(pointwise->fn);
   if (const auto* call = as<prim::Call>()) return call->composite->name();

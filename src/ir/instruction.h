@@ -36,6 +36,9 @@ struct WindowAxis {
 };
 using Window = std::vector<WindowAxis>;
 
+/// The number of taps along each axis.
+Shape window_shape(const Window& window);
+
 /// A fused operation that keeps its decomposition. A back end with a tuned kernel for it uses
 /// that; any other inlines the body.
 class Composite {
@@ -171,6 +174,8 @@ struct Instruction {
   std::span<const Type> result_types() const {
     return results.empty() ? std::span(&type, 1) : std::span(results);
   }
+  /// Its number, if it is a literal with one element.
+  std::optional<double> literal() const;
   std::string_view name() const;
 };
 

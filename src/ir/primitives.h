@@ -22,6 +22,10 @@ Value iota(Program& program, int64_t count);
 // Views: back ends compose them into strides.
 
 Value reshape(Value x, const Shape& shape);
+/// `x` with leading axes of extent 1, up to `rank`.
+inline Value with_rank(Value x, int rank) {
+  return reshape(x, Dims::filled(rank - x.rank(), 1) + x.shape());
+}
 /// The same bytes as another type of the same size.
 Value bitcast(Value x, DType dtype);
 /// Axis i of the result is axis `order[i]` of `x`.
@@ -55,6 +59,9 @@ Value pointwise(ScalarFn fn, Value x);
 Value pointwise(ScalarFn fn, Value a, Value b);
 Value select(Value condition, Value if_true, Value if_false);
 Value cast(Value x, DType dtype);
+/// `x` in the type that arithmetic on it runs in. A formula of several steps widens a narrow float
+/// first and casts its result back, so that it rounds only once.
+inline Value widen(Value x) { return cast(x, info(x.dtype()).compute); }
 
 // Reductions. `fn` is add, mul, min or max.
 

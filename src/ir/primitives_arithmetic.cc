@@ -23,7 +23,7 @@ Value apply(ScalarFn fn, std::vector<Value> operands) {
           "{} takes {} operands, got {}", fn, info(fn).arity, operands.size());
   require_same_dtype(operands.front(), operands.back());
   scalar_loop(fn, info(dtype).compute);
-  for (Value& operand : operands) operand = widened(operand);
+  for (Value& operand : operands) operand = widen(operand);
   if (info(fn).gives_boolean) return emit_pointwise(fn, DType::boolean, std::move(operands));
   return cast(emit_pointwise(fn, info(dtype).compute, std::move(operands)), dtype);
 }
@@ -71,7 +71,7 @@ Value cast(Value x, DType dtype) {
 }
 
 Value reduce(ScalarFn fn, Value x, const Dims& axes) {
-  const Value wide = widened(x);
+  const Value wide = widen(x);
   const double identity = identity_of(fn, wide.dtype());
   Shape shape = x.shape();
   for (const int64_t axis : axes) shape[checked_axis(axis, x.rank())] = 1;
@@ -85,7 +85,7 @@ Value reduce(ScalarFn fn, Value x, const Dims& axes) {
 }
 
 Value cumulative(ScalarFn fn, Value x, int64_t axis) {
-  const Value wide = widened(x);
+  const Value wide = widen(x);
   scalar_loop(fn, wide.dtype());
   return cast(emit(prim::Cumulative{fn, checked_axis(axis, x.rank())}, wide.type(), {wide}),
               x.dtype());
@@ -95,7 +95,7 @@ Value top_k(Value x, int64_t axis, int64_t k, bool largest) {
   const int along = checked_axis(axis, x.rank());
   require(k >= 0 && k <= x.dim(along), "cannot take {} of the {} elements on axis {}", k,
           x.dim(along), axis);
-  return emit(prim::TopK{along, largest}, {DType::i64, x.shape().with(along, k)}, {widened(x)});
+  return emit(prim::TopK{along, largest}, {DType::i64, x.shape().with(along, k)}, {widen(x)});
 }
 
 Value dot(Value a, Value b) {
@@ -109,9 +109,9 @@ Value dot(Value a, Value b) {
   if (a.dim(-1) == 0) return broadcast(scalar_like(a, 0), shape);
 
   const Shape b_matrix{b.dim(-2), b.dim(-1)};
-  const Value left = broadcast(widened(a), batch + Shape{a.dim(-2), a.dim(-1)});
-  const Value right = b_batch.product() == 1 ? reshape(widened(b), b_matrix)
-                                             : broadcast(widened(b), batch + b_matrix);
+  const Value left = broadcast(widen(a), batch + Shape{a.dim(-2), a.dim(-1)});
+  const Value right =
+      b_batch.product() == 1 ? reshape(widen(b), b_matrix) : broadcast(widen(b), batch + b_matrix);
   return cast(emit(prim::Dot{}, {left.dtype(), shape}, {left, right}), a.dtype());
 }
 
@@ -134,16 +134,16 @@ Value conv(Value x, Value weights, const Window& window, int64_t groups) {
     shape[axis + 1] = window[axis].positions(x.dim(axis + 1));
   }
   if (x.size() == 0 || shape.contains(0)) return broadcast(scalar_like(x, 0), shape);
-  const Value wide = widened(x);
+  const Value wide = widen(x);
   return cast(emit(prim::Conv{bounded_window(window, wide.type()), groups}, {wide.dtype(), shape},
-                   {wide, widened(weights)}),
+                   {wide, widen(weights)}),
               x.dtype());
 }
 
 Value fft(Value x, bool inverse) {
   require(is_float(x.dtype()) && x.rank() >= 2 && x.dim(-1) == 2,
           "expected floats of shape [..., n, 2], got {}", x.type());
-  const Value wide = widened(x);
+  const Value wide = widen(x);
   return cast(emit(prim::Fft{inverse}, wide.type(), {wide}), x.dtype());
 }
 

@@ -156,9 +156,9 @@ Value scatter(Value x, Value indices, Value updates, std::optional<ScalarFn> com
       indices.shape());
   if (indices.size() == 0) return x;
   if (!combiner) return emit(prim::Scatter{}, x.type(), {x, as_indices(indices), updates});
-  const Value wide = widened(x);
+  const Value wide = widen(x);
   return cast(
-      emit(prim::Scatter{combiner}, wide.type(), {wide, as_indices(indices), widened(updates)}),
+      emit(prim::Scatter{combiner}, wide.type(), {wide, as_indices(indices), widen(updates)}),
       x.dtype());
 }
 

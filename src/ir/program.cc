@@ -28,9 +28,7 @@ int64_t Value::fetch_extent(int64_t most) const {
 }
 
 std::optional<double> Value::literal() const {
-  const auto* constant = instruction().as<prim::Constant>();
-  if (constant == nullptr || size() != 1 || !(is_float(dtype()) || is_integer(dtype()))) return {};
-  return constant->tensor.to_doubles().front();
+  return dtype() != DType::boolean ? instruction().literal() : std::nullopt;
 }
 
 DataSource& Program::data_source() const {

@@ -61,7 +61,7 @@ class Value {
   Tensor fetch() const;
   /// The same for an extent that depends on data and cannot exceed `most`.
   int64_t fetch_extent(int64_t most) const;
-  /// Its number, if it is a literal with one element.
+  /// Its number, if it is a literal with one element and no bool.
   std::optional<double> literal() const;
 
  private:

@@ -143,7 +143,7 @@ Value apply_chosen(const Call& call, Value x, std::string_view kind, std::string
 }
 
 Value any_kind(const Call& call) {
-  Value x = ops::widen(call.numeric(0));
+  Value x = widen(call.numeric(0));
   if (!call.flag("propagate_nan")) x = ops::where(ops::equal(x, x), x, 0);
   return cast(apply_chosen(call, x, "kind", "parameters"), call.input(0).dtype());
 }
@@ -180,7 +180,7 @@ void add_activations(Family family) {
                  std::ranges::transform(call.node().attributes, numbers.begin(),
                                         [](const auto& named) { return as_number(named.second); });
                  const Value x = activation.takes_integers ? call.numeric(0) : call.floats(0);
-                 return cast(activation.apply(ops::widen(x), numbers), x.dtype());
+                 return cast(activation.apply(widen(x), numbers), x.dtype());
                });
   }
   family.add("prelu(x, slope) -> y", {integer("axis", "1")},

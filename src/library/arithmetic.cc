@@ -90,7 +90,7 @@ Value power(const Call& call) {
   const Value x = call.numeric(0);
   const double scale = call.number("scale"), shift = call.number("shift");
   const Value base =
-      scale == 1 && shift == 0 ? ops::widen(x) : ops::affine(ops::to_floats(x), scale, shift);
+      scale == 1 && shift == 0 ? widen(x) : ops::affine(ops::to_floats(x), scale, shift);
   require(call.has("exponent") != static_cast<bool>(call.optional(1)),
           "expected either input 'p' or attribute 'exponent'");
   if (const Value p = call.numeric(1)) return narrowed(ops::pow(base, p), x.dtype());

@@ -46,12 +46,10 @@ Items while_loop(const Call& call) {
             "attribute 'condition': expected a subgraph that gives one bool");
     return *flag;
   };
-  if (ops::fetch_integer(goes_on(values, call.program())) == 0) return values;
-  const auto trip = [&](Value number, std::span<const Item> carried) {
-    Items next = run(call, "body", carried, number.program());
-    return Trip{goes_on(next, number.program()), std::move(next)};
+  const auto body = [&](std::span<const Item> carried, Program& into) {
+    return run(call, "body", carried, into);
   };
-  return repeat(call.program(), INT64_MAX, std::move(values), trip).carried;
+  return repeat_while(call.program(), std::move(values), goes_on, body);
 }
 
 Items switched(const Call& call) {

@@ -16,7 +16,7 @@ Body of_floats(ScalarFn fn) {
 
 Body in_floats(Value (*formula)(const Call& call, Value x)) {
   return [=](const Call& call) {
-    return cast(formula(call, ops::widen(call.floats(0))), call.input(0).dtype());
+    return cast(formula(call, widen(call.floats(0))), call.input(0).dtype());
   };
 }
 
@@ -52,7 +52,7 @@ Value clipped(const Call& call) {
                ? value
                : std::clamp(std::nearbyint(value), lowest_value(dtype), highest_value(dtype));
   };
-  Value x = ops::widen(call.input(0));
+  Value x = widen(call.input(0));
   if (low != -HUGE_VAL) x = ops::maximum(x, bound(low));
   if (high != HUGE_VAL) x = ops::minimum(x, bound(high));
   return cast(x, dtype);

@@ -62,7 +62,7 @@ Value embedding(const Call& call) {
   const Value rows = ops::embedding(ids, call.inputs(1), call.text("strategy") == "mod");
   if (!call.has("max_norm")) return rows;
   const double most = call.positive("max_norm");
-  const Value wide = ops::widen(rows);
+  const Value wide = widen(rows);
   const Value norms = ops::reduce_l2(wide, Dims::range(ids.rank(), rows.rank()));
   return cast(wide * (most / ops::maximum(norms, most)), call.floats(1).dtype());
 }

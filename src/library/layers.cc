@@ -76,7 +76,7 @@ Value linear(const Call& call) {
 Value product(const Call& call) {
   const DType dtype = call.numeric(0).dtype();
   const auto operand = [&](int index, std::string_view transposed) {
-    const Value x = ops::widen(call.typed(index, dtype));
+    const Value x = widen(call.typed(index, dtype));
     return call.flag(transposed) && x.rank() > 1 ? ops::swap_axes(x, -1, -2) : x;
   };
   const Value a = operand(0, "transpose_a");
@@ -85,13 +85,13 @@ Value product(const Call& call) {
   if (!bias) return cast(y, dtype);
   require(broadcast_shapes(y.shape(), bias.shape()) == y.shape(),
           "input 'bias': {} does not broadcast to {}", bias.shape(), y.shape());
-  return cast(y + ops::widen(bias), dtype);
+  return cast(y + widen(bias), dtype);
 }
 
 /// Input `index`, whose axes are those of input 0 from the attribute "axis" on.
 Value lined_up(const Call& call, int index) {
   const Value x = call.input(0);
-  const Value parameter = ops::widen(call.typed(index, x.dtype()));
+  const Value parameter = widen(call.typed(index, x.dtype()));
   if (parameter.rank() == 0) return parameter;
   const int first = call.axis("axis", x.rank());
   const int end = std::min(first + parameter.rank(), x.rank());

@@ -20,7 +20,7 @@ Value scaled_like_input(const Call& call, Value y) {
 }
 
 ops::CrossEntropy cross_entropy(const Call& call, Value targets) {
-  const Value logits = ops::widen(call.floats(0));
+  const Value logits = widen(call.floats(0));
   const auto [loss, gradient] =
       ops::softmax_cross_entropy(logits, cast(targets, logits.dtype()),
                                  call.within("label_smoothing", 0, 1), reduction_of(call));
@@ -33,7 +33,7 @@ Results dense(const Call& call) {
 }
 
 Value sparse(const Call& call) {
-  const Value logits = ops::widen(call.floats(0));
+  const Value logits = widen(call.floats(0));
   const int64_t classes = logits.dim(-1);
   ops::require_shape(call.input(1), "input 'labels'", logits.shape().slice(0, logits.rank() - 1));
   const Value labels = ops::indices_below(call.integers(1), classes, "input 'labels'");
@@ -61,7 +61,7 @@ Value binary(const Call& call, Value p, Value target) {
 }
 
 Value l2_loss(const Call& call) {
-  const Value x = ops::widen(call.floats(0));
+  const Value x = widen(call.floats(0));
   return cast(ops::reduce_losses(x * x, ops::LossReduction::sum) * 0.5, call.input(0).dtype());
 }
 

@@ -19,11 +19,8 @@ Body by_list(std::string_view name, Value (*function)(Value, const Dims&)) {
 
 Value squeezed(const Call& call) {
   const Value x = call.input(0);
-  Dims units;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    if (x.dim(axis) == 1) units.push_back(axis);
-  }
-  const Dims axes = call.dims("axes", units);
+  if (!call.has("axes")) return reshape(x, without_ones(x.shape()));
+  const Dims axes = call.dims("axes");
   return concerning("axes", [&] { return ops::squeeze(x, axes); });
 }
 

@@ -34,13 +34,13 @@ class BatchNorm {
         first_(call.axis("axis", x_.rank())),
         end_(call.text("mode") == "spatial" ? first_ + 1 : x_.rank()) {}
 
-  ops::Moments stored() const { return {ops::widen(input(1)), ops::widen(input(2))}; }
+  ops::Moments stored() const { return {widen(input(1)), widen(input(2))}; }
   ops::Moments measured() const {
     return ops::moments(x_, Dims::range(0, first_) + Dims::range(end_, x_.rank()));
   }
   Value apply(const ops::Moments& statistics) const {
-    return finished(
-        call_, ops::batch_norm(ops::widen(x_), input(3), input(4), statistics, epsilon_of(call_)));
+    return finished(call_,
+                    ops::batch_norm(widen(x_), input(3), input(4), statistics, epsilon_of(call_)));
   }
 
  private:
@@ -107,7 +107,7 @@ Value mean_variance_norm(const Call& call) {
   require(x.rank() >= 2, "input 'x': expected [N, C, ...], got {}", x.shape());
   const Dims axes = Dims::range(call.flag("across_channels") ? 1 : 2, x.rank());
   if (call.flag("normalize_variance")) return ops::mean_variance_norm(x, axes, epsilon_of(call));
-  return cast(ops::widen(x) - ops::moments(x, axes).mean, x.dtype());
+  return cast(widen(x) - ops::moments(x, axes).mean, x.dtype());
 }
 
 Value local_response_norm(const Call& call) {
@@ -120,7 +120,7 @@ Value local_response_norm(const Call& call) {
 }
 
 Value l2_normalize(const Call& call) {
-  const Value x = ops::widen(call.floats(0));
+  const Value x = widen(call.floats(0));
   return finished(call, ops::l2_normalize(x, call.axes("axes", x.rank()), epsilon_of(call)));
 }
 
@@ -142,7 +142,7 @@ Results dropout(const Call& call) {
   const Value x = call.floats(0);
   const double p = call.within("p", 0, 1);
   if (!call.flag("training")) return {x, ops::full(call.program(), {DType::boolean, x.shape()}, 1)};
-  const auto [y, mask] = ops::dropout(x, scalar_like(ops::widen(x), p), seed_of(call));
+  const auto [y, mask] = ops::dropout(x, scalar_like(widen(x), p), seed_of(call));
   return {y, mask};
 }
 

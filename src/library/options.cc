@@ -67,7 +67,7 @@ Declarations quantized_weights() {
 }
 
 Value real_input(const Call& call, int index) {
-  if (!call.has("input_scale")) return ops::widen(call.numeric(index));
+  if (!call.has("input_scale")) return widen(call.numeric(index));
   const Value zero_points = constant_of(call, call.all_integers("input_zero_point"));
   return ops::dequantize(call.integers(index),
                          {own_value(scales_of(call, "input_scale"), "input_scale", index),
@@ -76,7 +76,7 @@ Value real_input(const Call& call, int index) {
 }
 
 Value real_weights(const Call& call, int index) {
-  if (!call.has("weight_scale")) return ops::widen(call.floats(index));
+  if (!call.has("weight_scale")) return widen(call.floats(index));
   const Value steps = call.integers(index);
   const ops::Quantization quantization{scales_of(call, "weight_scale"),
                                        constant_of(call, call.all_integers("weight_zero_point")),
@@ -89,7 +89,7 @@ Value real_bias(const Call& call, int index) {
   const Value bias = call.optional(index);
   if (!bias) return bias;
   if (bias.dtype() != DType::i32 || !call.has("input_scale") || !call.has("weight_scale"))
-    return ops::widen(call.floats(index));
+    return widen(call.floats(index));
   return cast(bias, DType::f32) *
          (scales_of(call, "input_scale") * scales_of(call, "weight_scale"));
 }

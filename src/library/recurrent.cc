@@ -48,7 +48,7 @@ Results lstm(const Call& call) {
       layer.recurrent_weights = call.floats(first + 1);
       if (layer.bias) layer.bias = call.floats(first + 2);
       if (call.flag("training") && p > 0)
-        x = ops::dropout(x, scalar_like(ops::widen(x), p), seed_of(call, i)).y;
+        x = ops::dropout(x, scalar_like(widen(x), p), seed_of(call, i)).y;
     }
     layer.initial_h = h[i];
     const ops::RecurrentResults results = ops::lstm(x, layer,

@@ -25,7 +25,7 @@ Value kept_or_dropped(const Call& call, Value y, const Dims& axes) {
 
 /// As in NumPy, integers add up in 64 bits.
 Value for_totals(Value x) {
-  if (is_float(x.dtype())) return ops::widen(x);
+  if (is_float(x.dtype())) return widen(x);
   return cast(x, info(x.dtype()).kind == DTypeKind::unsigned_int ? DType::u64 : DType::i64);
 }
 
@@ -45,7 +45,7 @@ Body reducing(Reduction reduction) {
   return [=](const Call& call) {
     const Value x = call.numeric(0);
     const Dims axes = reduced_axes(call);
-    Value y = kept_or_dropped(call, reduction(ops::widen(x), axes), axes);
+    Value y = kept_or_dropped(call, reduction(widen(x), axes), axes);
     if (call.number("scale") != 1)
       y = ops::from_floats(ops::to_floats(y) * call.number("scale"), y.dtype());
     return is_float(x.dtype()) ? cast(y, x.dtype()) : y;

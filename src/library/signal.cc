@@ -25,8 +25,8 @@ Body part(int index) {
 
 Value spectrogram(const Call& call) {
   const Value x = call.ranked(call.floats(0), 0, 2);
-  const Value power = ops::power_spectrogram(ops::widen(x), call.at_least("window_size", 2),
-                                             call.at_least("stride", 1));
+  const Value power =
+      ops::power_spectrogram(widen(x), call.at_least("window_size", 2), call.at_least("stride", 1));
   return cast(call.flag("squared") ? power : ops::sqrt(power), x.dtype());
 }
 
@@ -43,7 +43,7 @@ Value mfcc(const Call& call) {
   require(cepstrum.coefficients <= cepstrum.filters,
           "attribute 'coefficients': expected at most {}, got {}", cepstrum.filters,
           cepstrum.coefficients);
-  return cast(ops::mfcc(ops::widen(x), cepstrum), x.dtype());
+  return cast(ops::mfcc(widen(x), cepstrum), x.dtype());
 }
 
 }  // namespace

@@ -61,7 +61,7 @@ Results gradients_of_function(const Call& call) {
 /// An optimizer's inputs, which start with the weights, the gradient and the state.
 class OptimizerCall {
  public:
-  explicit OptimizerCall(const Call& call) : call_(call), weights_(ops::widen(call.floats(0))) {
+  explicit OptimizerCall(const Call& call) : call_(call), weights_(widen(call.floats(0))) {
     const auto plain =
         std::bit_cast<std::array<double, ops::update_term_count>>(ops::plain_descent<double>);
     std::array<Value, ops::update_term_count> values;

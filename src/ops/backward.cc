@@ -19,9 +19,7 @@ Value swap_within_groups(Value x, int first, int64_t groups) {
 }
 
 Shape weight_shape(Value x, Value dy, const Window& window, int64_t groups) {
-  Shape shape;
-  for (const WindowAxis& along : window) shape.push_back(along.size);
-  return shape + Shape{x.dim(-1) / groups, dy.dim(-1)};
+  return window_shape(window) + Shape{x.dim(-1) / groups, dy.dim(-1)};
 }
 
 /// A convolution with the window turned round, in which stride and input dilation trade places.

@@ -5,9 +5,6 @@
 /// Pointwise operators that take more than one primitive. Operands broadcast.
 namespace foveal::ops {
 
-/// `x` in the type that arithmetic on it runs in. A formula of several steps widens a narrow float
-/// first and casts its result back, so that it rounds only once.
-inline Value widen(Value x) { return cast(x, info(x.dtype()).compute); }
 /// `x` as floats that hold it: integers become float64.
 inline Value widen_to_float(Value x) {
   return is_float(x.dtype()) ? widen(x) : cast(x, DType::f64);

@@ -7,7 +7,7 @@
 #include "ops/composites.h"
 #include "ops/elementwise.h"
 #include "ops/image.h"
-#include "ops/padding.h"
+#include "ops/movement.h"
 
 namespace foveal::ops {
 namespace {

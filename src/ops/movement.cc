@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "core/limits.h"
-#include "ops/padding.h"
 
 namespace foveal::ops {
 namespace {

@@ -46,6 +46,8 @@ Value tile(Value x, const Dims& repeats);
 enum class PadMode : uint8_t { constant, reflect, symmetric, edge, wrap };
 /// Negative amounts crop. `fill` is for the constant mode; left out, it is zero.
 Value pad(Value x, const Dims& low, const Dims& high, PadMode mode, Value fill = {});
+/// Which element of `extent` stands at `index`, which may lie outside them.
+int64_t padding_source(int64_t index, int64_t extent, PadMode mode);
 
 /// Whether a block's offsets or the channels vary more slowly along the deep axis.
 enum class BlockOrder : uint8_t { blocks_first, channels_first };

@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "ops/arithmetic.h"
-#include "ops/codes.h"
 #include "ops/movement.h"
 
 namespace foveal::ops {

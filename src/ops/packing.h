@@ -22,4 +22,15 @@ Value unpack(Value words, int64_t axis, const Packing& packing, int64_t count);
 /// The float32 tensor of `shape` that `bytes` hold in a block format of GGUF, such as "q4_0".
 Value dequantize_gguf(Value bytes, std::string_view format, const Shape& shape);
 
+/// Each byte of the last axis becomes two elements of `dtype`, its low half first.
+struct Nibbles final : Composite {
+  explicit Nibbles(DType dtype) : dtype(dtype) {}
+  std::string_view name() const override { return "nibbles"; }
+  Fingerprint settings() const override { return fingerprint_of(dtype); }
+  std::vector<Value> decompose(std::span<const Value> operands) const override;
+
+  DType dtype;  ///< uint8, uint4 or int4.
+};
+Value nibbles(Value bytes, DType dtype);
+
 }  // namespace foveal::ops

@@ -2,7 +2,6 @@
 
 #include "ops/casts.h"
 #include "ops/checks.h"
-#include "ops/codes.h"
 #include "ops/elementwise.h"
 #include "ops/linear.h"
 #include "ops/markers.h"

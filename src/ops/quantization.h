@@ -43,4 +43,16 @@ Value requantize(Value sums, Value scale, const Quantization& output);
 /// 0 is one of them. The bounds broadcast.
 Value fake_quantize(Value x, Value low, Value high, double first, double last);
 
+/// `dequantize` to float32, on integers, scales and perhaps zero points. As a composite it
+/// costs a plan one instruction, and a back end can see it for what it is.
+struct DequantizeBlocks final : Composite {
+  DequantizeBlocks(int axis, int64_t block_size) : axis(axis), block_size(block_size) {}
+  std::string_view name() const override { return "dequantize_blocks"; }
+  Fingerprint settings() const override { return fingerprint_of(axis, block_size); }
+  std::vector<Value> decompose(std::span<const Value> operands) const override;
+
+  int axis;
+  int64_t block_size;
+};
+
 }  // namespace foveal::ops

@@ -66,12 +66,6 @@ struct Sampler {
   }
 };
 
-Shape window_shape(const Window& window) {
-  Shape shape;
-  for (const WindowAxis& along : window) shape.push_back(along.size);
-  return shape;
-}
-
 }  // namespace
 
 Value grid_sample(Value x, Value grid, SampleMode mode, Outside outside, bool align_corners) {

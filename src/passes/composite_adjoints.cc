@@ -16,8 +16,7 @@ using Shares = std::optional<std::vector<Value>>;
 Shares through_pool(const ops::Pool& pool, Value x, Value dy) {
   if (pool.fn == ScalarFn::max) return {{ops::max_pool_gradient(x, dy, pool.window)}};
   if (pool.fn != ScalarFn::add) return {};
-  Shape taps;
-  for (const WindowAxis& along : pool.window) taps.push_back(along.size);
+  const Shape taps = window_shape(pool.window);
   const Value ones = ops::full(x.program(), {x.dtype(), taps + Shape{1, x.dim(-1)}}, 1);
   return {{ops::data_gradient(dy, ones, pool.window, x.dim(-1), x.shape())}};
 }

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "ops/codes.h"
+#include "ops/packing.h"
+#include "ops/quantization.h"
 
 namespace foveal {
 namespace {

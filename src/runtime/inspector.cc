@@ -116,7 +116,7 @@ void widen_port(Port& port, const Type& type, bool is_first) {
 
 Inspection inspect(const Model& model, std::span<const InputHint> hints) {
   const Module& module = model.module();
-  for (const auto& file : module.files) file->check_unchanged();
+  module.check_files();
   const DryRun high(module, hints, DryRun::Guess::high);
   std::optional<DryRun> second;
   const DryRun& low = high.has_guessed() ? second.emplace(module, hints, DryRun::Guess::low) : high;

@@ -72,7 +72,7 @@ void Model::check_arguments(std::span<const Datum> inputs, size_t wanted, size_t
 void Model::run(std::span<const Datum> inputs, std::span<const Symbol> wanted,
                 std::span<Datum> outputs, Profile* profile, const Device* output_device) const {
   check_arguments(inputs, wanted.size(), outputs.size());
-  for (const auto& file : module_.files) file->check_unchanged();
+  module_.check_files();
 
   const FloatMode float_mode;
   const PowerSaving power_saving(options_.saves_power);

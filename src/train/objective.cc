@@ -19,14 +19,6 @@ Shape without_axis(Shape shape, int axis) {
   return shape;
 }
 
-Shape without_ones(const Shape& shape) {
-  Shape kept;
-  for (const int64_t extent : shape) {
-    if (extent != 1) kept.push_back(extent);
-  }
-  return kept;
-}
-
 /// The classes are the second axis, as in [N, C, H, W], or else the last, as in [N, T, C].
 Value with_classes_last(Value scores, Value labels) {
   for (const int axis : {1, scores.rank() - 1}) {

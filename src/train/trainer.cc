@@ -106,7 +106,7 @@ Trainer::Compiled Trainer::compile(Job job, const BatchTypes& batch) const {
 
 void Trainer::run(const Compiled& compiled, const Batch& batch, std::span<const Tensor> outputs,
                   Profile* profile) {
-  for (const auto& file : network_.module().files) file->check_unchanged();
+  network_.module().check_files();
   if (const int64_t bytes = compiled.plan->workspace_bytes(); bytes > workspace_bytes_) {
     workspace_bytes_ = 0;
     workspace_.reset();
@@ -218,7 +218,7 @@ std::vector<Tensor> Trainer::predict(const Batch& batch) {
 
 Module Trainer::trained_module() const {
   Module module = network_.module();
-  for (const auto& file : module.files) file->check_unchanged();
+  module.check_files();
   std::unordered_map<Symbol, size_t> indices;
   for (const Parameter& parameter : network_.state())
     indices.emplace(parameter.symbol, indices.size());

@@ -21,8 +21,8 @@ Results batch_norm_in_training(const NodeContext& node) {
   const Value input = node.input(0);
   require(is_float(input.dtype()), "expected floats, got {}", input.type());
   const int64_t axis = input.rank() > 1 ? node.integer("axis", 1) : 1;
-  const Value x = ops::move_axis(
-      ops::widen(input.rank() > 1 ? input : reshape(input, {input.size(), 1})), axis, -1);
+  const Value x =
+      ops::move_axis(widen(input.rank() > 1 ? input : reshape(input, {input.size(), 1})), axis, -1);
   const auto count = static_cast<double>(x.shape().with(-1, 1).product());
   require(count > 1, "expected more than one value for each channel in training, got shape {}",
           input.shape());
@@ -69,7 +69,7 @@ Results dropout_in_training(const NodeContext& node) {
     bits = scrambled(bits + scrambled(places + 1));
   }
   const Value mask = bits > std::floor(ratio * UINT32_MAX);
-  const Value kept = ops::widen(x) * (ratio < 1 ? 1 / (1 - ratio) : 0);
+  const Value kept = widen(x) * (ratio < 1 ? 1 / (1 - ratio) : 0);
   return {cast(ops::where(mask, kept, 0), x.dtype()), mask};
 }
 

@@ -133,7 +133,7 @@ Value any_exact_step(Trial& t, Value x, Value earlier) {
     case 6: return ops::where(x < 0, x * other, x);
     case 3: return cast((a < b) ^ cast(earlier, DType::boolean), x.dtype()) + x;
     case 4:
-      if (is_float(x.dtype())) return ops::from_floats(ops::widen(x) * 37.5, DType::u8);
+      if (is_float(x.dtype())) return ops::from_floats(widen(x) * 37.5, DType::u8);
       return pointwise(any_of({Fn::bit_and, Fn::bit_or, Fn::shift_left, Fn::shift_right}), a, b);
     case 5:
       if (x.dtype() != DType::u8) return ops::abs_diff(a, b);

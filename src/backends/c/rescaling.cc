@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "backends/loops/spelling.h"
-#include "ir/emit.h"
 #include "ops/tflite_arithmetic.h"
 
 namespace foveal::c {

@@ -60,7 +60,7 @@ Sweep::Sweep(const Program& program, Id product)
     groups = filters;
     pools_by = pool->fn;
   }
-  for (const WindowAxis& along : window) taps.push_back(along.size);
+  taps = window_shape(window);
 }
 
 bool Sweep::has_gaps() const {

@@ -10,13 +10,6 @@
 #include "passes/rewriter.h"
 
 namespace foveal::cpu {
-namespace {
-
-bool has_contiguous_rows(const Place& place) {
-  return place.shape().empty() || place.shape().back() == 1 || place.layout.strides.back() == 1;
-}
-
-}  // namespace
 
 Builder::Builder(const Program& program, const PlanOptions& options)
     : program_(program), options_(options), places_(program.size()), destinations_(program.size()) {
@@ -192,7 +185,7 @@ Place Builder::result(Id id, bool is_in_destination) {
 }
 
 Place Builder::strided_result(Id id) {
-  return result(id, destinations_[id] && has_contiguous_rows(*destinations_[id]));
+  return result(id, destinations_[id] && destinations_[id]->has_contiguous_rows());
 }
 
 void Builder::add(std::unique_ptr<Kernel> kernel, std::vector<Place> inputs,

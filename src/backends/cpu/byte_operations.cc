@@ -12,18 +12,12 @@
 namespace foveal::cpu {
 namespace {
 
-std::optional<double> number_at(const Program& program, Id id) {
-  const auto* constant = program[id].as<prim::Constant>();
-  if (constant == nullptr || constant->tensor.size() != 1) return {};
-  return constant->tensor.to_doubles().front();
-}
-
 /// Whether a zero point is known to be a number of the type of its bytes, or near enough for 16
 /// bits to hold the difference.
 bool has_byte_zero(const Program& program, const Centred& centred) {
   if (!centred.zero) return true;
   const DType dtype = program[centred.bytes].type.dtype;
-  if (const auto number = number_at(program, *centred.zero))
+  if (const auto number = program[*centred.zero].literal())
     return *number >= lowest_value(dtype) && *number <= highest_value(dtype);
   Id id = *centred.zero;
   while (program[id].as<prim::Reshape>() != nullptr) id = program[id].operands[0];
@@ -66,10 +60,10 @@ struct WeightedBytes {
 std::optional<WeightedBytes> match_term(const Program& program, Id id, const Shape& shape) {
   if (!program[id].applies(ScalarFn::mul)) return {};
   const auto x = match_centred(program, program[id].operands[0]);
-  const auto weight = number_at(program, program[id].operands[1]);
+  const auto weight = program[program[id].operands[1]].literal();
   if (!x || !weight || std::abs(*weight) > 0x1p15 || !has_byte_zero(program, *x)) return {};
   const Type& type = program[x->bytes].type;
-  const auto zero = x->zero ? number_at(program, *x->zero) : 0;
+  const auto zero = x->zero ? program[*x->zero].literal() : 0;
   if (!zero || type.shape != shape) return {};
   return WeightedBytes{x->bytes, ops::Levels::of(type.dtype, static_cast<int32_t>(*zero)),
                        static_cast<float>(*weight)};
@@ -84,7 +78,7 @@ std::optional<AdditionOperands> match_addition(const Program& program, const Ins
   const auto* rescale = call.as_composite<ops::Rescale>();
   if (rescale == nullptr || !is_byte(call.type.dtype) || call.type.shape.empty()) return {};
   const Instruction& sum = program[call.operands[0]];
-  const auto scale = number_at(program, call.operands[1]);
+  const auto scale = program[call.operands[1]].literal();
   if (!scale || !sum.applies(ScalarFn::add)) return {};
   const auto a = match_term(program, sum.operands[0], call.type.shape);
   const auto b = match_term(program, sum.operands[1], call.type.shape);

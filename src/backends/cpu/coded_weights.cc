@@ -6,7 +6,8 @@
 #include <numeric>
 
 #include "backends/cpu/constants.h"
-#include "ops/codes.h"
+#include "ops/packing.h"
+#include "ops/quantization.h"
 
 namespace foveal::cpu {
 namespace {

@@ -64,9 +64,7 @@ class Fuser {
   }
 
   std::optional<float> literal(Id id) const {
-    const auto* constant = program_[id].as<prim::Constant>();
-    if (constant == nullptr || constant->tensor.size() != 1) return {};
-    const auto value = static_cast<float>(constant->tensor.to_doubles().front());
+    const auto value = static_cast<float>(program_[id].literal().value_or(NAN));
     return std::isnan(value) ? std::nullopt : std::optional(value);
   }
 
@@ -290,12 +288,8 @@ std::vector<Id> rounding_to_bytes(const Program& program, Id cast) {
     const Instruction& step = program[steps.front()];
     if (!step.applies(fn)) return {};
     if (fn == Fn::round) return step.type.dtype == DType::f32 ? steps : std::vector<Id>();
-    if (fn != Fn::cast) {
-      const auto* bound = program[step.operands[1]].as<prim::Constant>();
-      if (bound == nullptr || bound->tensor.size() != 1 ||
-          bound->tensor.to_doubles().front() != (fn == Fn::min ? UINT8_MAX : 0))
-        return {};
-    }
+    if (fn != Fn::cast && program[step.operands[1]].literal() != (fn == Fn::min ? UINT8_MAX : 0))
+      return {};
     steps.insert(steps.begin(), step.operands[0]);
   }
   return {};

@@ -30,6 +30,9 @@ struct Place {
   /// If it can be seen as a matrix whose columns are its last axis and lie side by side: the stride
   /// from row to row.
   std::optional<int64_t> row_stride() const;
+  bool has_contiguous_rows() const {
+    return shape().empty() || shape().back() == 1 || layout.strides.back() == 1;
+  }
   bool is_same_as(const Place& other) const;
   /// An image of rank 2 or 3 as [1, H, W, C], whose rows can go in bands. Others stay as they are.
   Place as_images() const;

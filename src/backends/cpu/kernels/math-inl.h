@@ -1,6 +1,5 @@
 // Vector versions of the scalar functions, good to a few parts in ten million of the result or of
-// the argument. The polynomials
-// are minimax fits on the stated ranges, highest power first.
+// the argument. The polynomials are minimax fits on the stated ranges, highest power first.
 
 #if defined(FOVEAL_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef FOVEAL_MATH_INL_H

@@ -19,7 +19,6 @@ struct WinogradShape {
 /// Tiles are counted along the rows of the output. Point p of tile t lies at
 /// data + p * point_stride + (t - tiles.begin) * tile_stride, padded to whole vectors.
 struct WinogradTiles {
-  WinogradShape shape;
   int64_t across;
   Range tiles;
   float* data;

@@ -9,7 +9,7 @@
 #include "backends/cpu/kernels/filters.h"
 #include "backends/cpu/steps/images.h"
 #include "core/memory.h"
-#include "ops/padding.h"
+#include "ops/movement.h"
 
 namespace foveal::cpu {
 namespace {

@@ -27,7 +27,7 @@ struct Matrices {
 
 inline Place with_contiguous_rows(Builder& builder, Id id) {
   const Place place = builder.any(id);
-  return place.shape().back() == 1 || place.layout.strides.back() == 1 ? place : builder.dense(id);
+  return place.has_contiguous_rows() ? place : builder.dense(id);
 }
 
 /// Calls `body(matrix, rows)` for the part of each matrix that is in `all_rows`.

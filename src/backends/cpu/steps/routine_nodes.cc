@@ -22,12 +22,10 @@ bool fits_lanes(DType dtype, int64_t lane_bytes) {
 }
 
 Quantity quantity_of(const Program& program, Id id) {
-  const auto* constant = program[id].as<prim::Constant>();
-  if (constant == nullptr || constant->tensor.size() != 1) return id;
-  const double number = constant->tensor.to_doubles().front();
-  if (is_float(constant->tensor.dtype()))
-    return std::bit_cast<uint32_t>(static_cast<float>(number));
-  return static_cast<uint32_t>(static_cast<int64_t>(number));
+  const std::optional<double> number = program[id].literal();
+  if (!number) return id;
+  if (is_float(program[id].type.dtype)) return std::bit_cast<uint32_t>(static_cast<float>(*number));
+  return static_cast<uint32_t>(static_cast<int64_t>(*number));
 }
 
 std::optional<RoutineNode> with_opcodes(RoutineNode node, Opcodes opcodes,

@@ -113,7 +113,7 @@ class WinogradKernel final : public Kernel {
   void for_each_image(Range tiles, float* data, int64_t point_stride, int64_t tile_stride,
                       const Body& body) const {
     for_each_matrix(tiles, t_.down * t_.across, [&](int64_t image, Range some) {
-      body(image, WinogradTiles{t_.shape, t_.across, some, data, point_stride, tile_stride});
+      body(image, WinogradTiles{t_.across, some, data, point_stride, tile_stride});
       data += some.size() * tile_stride;
     });
   }

@@ -71,14 +71,14 @@ class WinogradGradient {
         Image<const float> x =
             g_.input_image(work.operand<float>(0) + channels.begin, g_.channels, image);
         x.channels = channels.size();
-        winograd_transforms(shape).input(x, g_.down.pad_low, g_.across.pad_low,
-                                         {shape, across_, in_image, inputs + done * block_channels_,
-                                          input_points_, block_channels_});
+        winograd_transforms(shape).input(
+            x, g_.down.pad_low, g_.across.pad_low,
+            {across_, in_image, inputs + done * block_channels_, input_points_, block_channels_});
         const Image<float> dy =
             g_.output_image(work.operand<float>(1) + filters.begin, g_.filters, image);
         winograd_cotangent_points(
             {dy.data, dy.height, dy.width, filters.size(), dy.stride},
-            {shape, across_, in_image, cotangents + done * width, cotangent_points_, width});
+            {across_, in_image, cotangents + done * width, cotangent_points_, width});
       });
       for (int point = 0; point < shape.points(); ++point) {
         multiply_transposed(

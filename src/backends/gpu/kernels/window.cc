@@ -27,8 +27,7 @@ class WindowKernel {
         writer_(KernelWriter::for_items(context, items_.product())) {}
 
   void write() {
-    Shape taps;
-    for (const WindowAxis& along : window_) taps.push_back(along.size);
+    const Shape taps = window_shape(window_);
     const int64_t depth = input_.back() / groups_;
     writer_.each_item(items_.product(), [&](const Index& item) {
       Indices first = loops::unflatten(item, items_);

@@ -59,8 +59,8 @@ Results gated(const NodeContext& node) {
   const Value x = node.input(1);
   require(gate.type() == x.type(),
           "expected a gate and values of one type and shape, got {} and {}", gate.type(), x.type());
-  const Value opening = activation(node, ops::widen(gate));
-  return cast(opening * ops::widen(x), x.dtype());
+  const Value opening = activation(node, widen(gate));
+  return cast(opening * widen(x), x.dtype());
 }
 
 constexpr auto activation_table = std::to_array<Operator>({

@@ -127,7 +127,7 @@ Results linear_attention(const NodeContext& node) {
           node.text("update_rule", "gated_delta"));
 
   const auto heads = [](Value x, int64_t count) {
-    return x ? ops::split_heads(ops::widen(x), count) : x;
+    return x ? ops::split_heads(widen(x), count) : x;
   };
   const int64_t key_heads = node.get<int64_t>("kv_num_heads");
   const int64_t value_heads =
@@ -158,9 +158,9 @@ Results causal_conv_with_state(const NodeContext& node) {
   const Value whole =
       after_past(node.optional(3) ? node.input(3) : ops::zeros(node.program(), history), x);
 
-  Value y = conv(ops::channels_last(ops::widen(whole)), window_first(ops::widen(weights)), {window},
-                 x.dim(1));
-  if (const Value bias = node.optional(2)) y = y + ops::widen(bias);
+  Value y =
+      conv(ops::channels_last(widen(whole)), window_first(widen(weights)), {window}, x.dim(1));
+  if (const Value bias = node.optional(2)) y = y + widen(bias);
   if (choice<bool>(node, "activation", {{"none", false}, {"silu", true}, {"swish", true}})) {
     y = pointwise(ScalarFn::silu, y);
   }

@@ -4,7 +4,7 @@
 
 #include "graph/operator.h"
 
-/// One table for each file in this folder. operator_table.cc gives each its domain.
+/// The tables of this folder's adapters. operator_table.cc gives each its domain.
 namespace foveal::onnx {
 
 std::span<const Operator> activation_operators();

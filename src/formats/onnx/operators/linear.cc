@@ -34,14 +34,14 @@ Window kernel_window(const NodeContext& node) {
 /// Adds the bias to a channels-last result, and gives that the layout and type of the input.
 Value finished(const NodeContext& node, Value y) {
   const Value bias = node.optional(2);
-  const Value sum = ops::bias_add(y, bias ? ops::widen(bias) : bias);
+  const Value sum = ops::bias_add(y, bias ? widen(bias) : bias);
   return ops::channels_first(cast(sum, node.input(0).dtype()));
 }
 
 Results convolution(const NodeContext& node) {
   const Window window = kernel_window(node);
-  const Value x = ops::widen(ops::channels_last(node.input(0)));
-  const Value weights = window_first(ops::widen(node.input(1)));
+  const Value x = widen(ops::channels_last(node.input(0)));
+  const Value weights = window_first(widen(node.input(1)));
   const Value y = conv(x, weights, window, node.integer("group", 1));
   require(y.size() > 0 || x.size() == 0 || weights.size() == 0,
           "the input {} is smaller than the kernel {}", node.input(0).shape(),
@@ -73,9 +73,9 @@ Results transposed_convolution(const NodeContext& node) {
     }
     along.pad_high -= extra[axis];
   }
-  const Value x = ops::widen(ops::channels_last(node.input(0)));
-  return finished(
-      node, ops::conv_transpose(x, ops::widen(node.input(1)), window, node.integer("group", 1)));
+  const Value x = widen(ops::channels_last(node.input(0)));
+  return finished(node,
+                  ops::conv_transpose(x, widen(node.input(1)), window, node.integer("group", 1)));
 }
 
 constexpr auto linear_table = std::to_array<Operator>({

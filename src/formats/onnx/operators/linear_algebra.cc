@@ -19,10 +19,10 @@ Results einsum(const NodeContext& node) {
 
 Results grouped_matmul(const NodeContext& node) {
   const Value weights = node.flag("transB") ? ops::swap_axes(node.input(1), -1, -2) : node.input(1);
-  Value y = ops::grouped_matmul(ops::widen(node.input(0)), ops::widen(weights), node.input(2));
+  Value y = ops::grouped_matmul(widen(node.input(0)), widen(weights), node.input(2));
   if (const Value bias = node.optional(3)) {
     ops::require_shape(bias, "the bias", {weights.dim(0), weights.dim(2)});
-    y = y + gather(ops::widen(bias), node.input(2), 0);
+    y = y + gather(widen(bias), node.input(2), 0);
   }
   return cast(y, node.input(0).dtype());
 }

@@ -23,7 +23,7 @@ Results negative_log_likelihood_loss(const NodeContext& node) {
 
 Results softmax_cross_entropy_loss(const NodeContext& node) {
   const DType dtype = node.input(0).dtype();
-  const Value log_probabilities = ops::log_softmax(ops::widen(node.input(0)), 1);
+  const Value log_probabilities = ops::log_softmax(widen(node.input(0)), 1);
   return {cast(loss_of(node, log_probabilities), dtype), cast(log_probabilities, dtype)};
 }
 

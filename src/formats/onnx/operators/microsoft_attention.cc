@@ -32,9 +32,8 @@ Value allowed_by(Value mask, int64_t batch, int64_t keys) {
 }
 
 Value attended(const Heads& heads, const ops::AttentionOptions& options) {
-  const Value query = ops::widen(heads.query), keys = ops::widen(heads.keys);
-  const Value output =
-      ops::multi_head_attention(query, keys, ops::widen(heads.values), options).output;
+  const Value query = widen(heads.query), keys = widen(heads.keys);
+  const Value output = ops::multi_head_attention(query, keys, widen(heads.values), options).output;
   return cast(ops::merge_heads(output), heads.query.dtype());
 }
 

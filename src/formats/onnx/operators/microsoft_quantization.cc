@@ -139,7 +139,7 @@ Results matmul_n_bits(const NodeContext& node) {
   } else {
     zero_points = by_column(zero_points);
   }
-  const Value a = ops::widen(node.input(0));
+  const Value a = widen(node.input(0));
   const Value weights =
       ops::dequantize(codes, {by_column(node.input(2)), zero_points, 1, block}, a.dtype());
   return ops::bias_add(cast(ops::matmul(a, ops::swap_axes(weights, 0, 1)), node.input(0).dtype()),

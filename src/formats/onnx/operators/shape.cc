@@ -42,10 +42,7 @@ Results flatten(const NodeContext& node) {
 Results squeeze(const NodeContext& node) {
   const Value x = node.input(0);
   const Dims axes = dims_from(node, "axes", 1).value_or(Dims());
-  if (!axes.empty()) return ops::squeeze(x, axes);
-  Shape kept;
-  std::ranges::remove_copy(x.shape(), std::back_inserter(kept), 1);
-  return reshape(x, kept);
+  return axes.empty() ? reshape(x, without_ones(x.shape())) : ops::squeeze(x, axes);
 }
 
 Results unsqueeze(const NodeContext& node) {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "ops/codes.h"
+#include "ops/packing.h"
 #include "ops/pruned.h"
 
 namespace foveal::onnx {

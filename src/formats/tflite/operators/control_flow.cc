@@ -30,13 +30,10 @@ Results while_loop(const NodeContext& node) {
   const auto holds = [&](std::span<const Item> items, Program& program) {
     return std::get<Value>(invoke(node, "condition", items, program, 1).front());
   };
-  std::vector<Item> initial = items_from(node, 0);
-  if (ops::fetch_number(holds(initial, node.program())) == 0) return initial;
-  const auto trip = [&](Value number, std::span<const Item> items) {
-    std::vector<Item> next = invoke(node, "body", items, number.program(), items.size());
-    return Trip{holds(next, number.program()), next};
+  const auto body = [&](std::span<const Item> items, Program& program) {
+    return invoke(node, "body", items, program, items.size());
   };
-  return repeat(node.program(), INT64_MAX, std::move(initial), trip).carried;
+  return repeat_while(node.program(), items_from(node, 0), holds, body);
 }
 
 Results composite(const NodeContext& node) {

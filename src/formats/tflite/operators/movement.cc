@@ -24,12 +24,8 @@ Results reshape_to(const NodeContext& node) {
 
 Results squeeze(const NodeContext& node) {
   const Value x = node.input(0);
-  Dims axes = node.dims("axes");
-  const bool takes_all = axes.empty();
-  for (int axis = 0; takes_all && axis < x.rank(); ++axis) {
-    if (x.dim(axis) == 1) axes.push_back(axis);
-  }
-  return ops::squeeze(x, axes);
+  const Dims axes = node.dims("axes");
+  return axes.empty() ? reshape(x, without_ones(x.shape())) : ops::squeeze(x, axes);
 }
 
 Results expand_dims(const NodeContext& node) {
