@@ -13,12 +13,8 @@ EARLIER_ONNX := build/earlier-onnx
 WITH_FOVEAL := PYTHONPATH=build/release/python
 C_SOURCES = $(shell git ls-files '*.c' '*.cc' '*.cpp' '*.h' '*.hpp')
 
-.PHONY: help soak build demo fashion test sanitize races lint format bench bench-gpu bench-report check-models \
-        check-c check-opencl packages fashion-data lint-packages cortex-m-packages opencl-packages
-.PHONY: check-switch check-page speech-packages browser-packages
-.PHONY: dist wheel deb check-install check-dist check-ray deb-packages ray-packages
-.PHONY: build-arm test-arm test-clang arm-packages clang-packages
-.PHONY: fuzz fuzz-packages
+# A target whose name is a plain word makes no file of that name.
+.PHONY: $(shell sed -n 's/^\([a-z-]*\):.*/\1/p' Makefile)
 # Two package managers or two builds must not run at once. Ninja uses every core by itself.
 .NOTPARALLEL:
 
