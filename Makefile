@@ -35,7 +35,7 @@ test: build fashion-data cortex-m-packages opencl-packages $(VENV)/test.installe
 	FOVEAL_EARLIER_ONNX=$(EARLIER_ONNX) $(WITH_FOVEAL) \
 	  $(VENV)/bin/python -m pytest tests/python $(ARGS)
 
-sanitize: packages ## Run the C++ tests under ASan and UBSan
+sanitize: packages opencl-packages ## Run the C++ tests under ASan and UBSan
 	cmake --preset sanitize
 	cmake --build --preset sanitize
 	ctest --preset sanitize

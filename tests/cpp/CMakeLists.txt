@@ -45,6 +45,9 @@ file(GLOB gpu_test_sources CONFIGURE_DEPENDS gpu/*.cc)
 add_executable(gpu_tests ${gpu_test_sources})
 target_compile_options(gpu_tests PRIVATE -O0)
 target_link_libraries(gpu_tests PRIVATE foveal_engine GTest::gtest_main)
+if(TARGET foveal_backend_opencl)
+  add_dependencies(gpu_tests foveal_backend_opencl)
+endif()
 add_test(NAME gpu COMMAND gpu_tests)
 # PoCL's compiler leaks.
 set_tests_properties(gpu PROPERTIES
