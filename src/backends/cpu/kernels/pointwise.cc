@@ -142,7 +142,19 @@ HWY_INLINE Vec log1p(Vec x) { return hn::Log1p(floats, x); }
 HWY_INLINE Vec expm1(Vec x) { return hn::Expm1(floats, x); }
 HWY_INLINE Vec sin(Vec x) { return hn::Sin(floats, x); }
 HWY_INLINE Vec cos(Vec x) { return hn::Cos(floats, x); }
-HWY_INLINE Vec tan(Vec x) { return sin(x) / cos(x); }
+/// For up to 2^15 quarter turns, whose products with the first four parts of pi / 2 are exact.
+HWY_INLINE Vec tan(Vec x) {
+  const IntVec quarters = hn::NearestInt(x * splat(2 * std::numbers::inv_pi_v<float>));
+  Vec rest = x;
+  FOVEAL_UNROLL
+  for (const float part : {0x1.92p0F, 0x1.fbp-12F, 0x1.51p-22F, 0x1.0bp-34F, 6.22337217e-14F})
+    rest = hn::NegMulAdd(hn::ConvertTo(floats, quarters), splat(part), rest);
+  // A minimax fit on [-pi / 4, pi / 4].
+  const Vec near = rest * polynomial(rest * rest, 0.00946317054F, 0.00299035897F, 0.0245097019F,
+                                     0.0533893481F, 0.133390591F, 0.333331466F, 1.0F);
+  const auto is_odd = hn::RebindMask(floats, hn::TestBit(quarters, hn::Set(ints, 1)));
+  return hn::IfThenElse(is_odd, splat(-1) / near, near);
+}
 HWY_INLINE Vec atan(Vec x) { return hn::Atan(floats, x); }
 HWY_INLINE Vec add(Vec a, Vec b) { return a + b; }
 HWY_INLINE Vec sub(Vec a, Vec b) { return a - b; }
