@@ -355,3 +355,9 @@ def test_a_function_that_refers_to_itself_is_collected():
     del holder
     gc.collect()
     assert alive() is None
+
+
+def test_the_tangent_is_accurate_beside_its_poles_and_zeros():
+    turns = np.arange(-19_000, 19_000) * np.pi / 2
+    x = np.concatenate([turns, np.linspace(-4, 4, 10_001), [1e6, -3e30]]).astype(np.float32)
+    np.testing.assert_allclose(ops.tan(x), np.tan(x.astype(np.float64)), rtol=5e-7)
