@@ -4,12 +4,11 @@ import multiprocessing
 import resource
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
@@ -58,22 +57,36 @@ def prepare_photo(path: Path) -> None:
     foveal.Preprocess(size=(224, 224), interpolation="antialias")(foveal.read_image(path))
 
 
-def _cost(job: Job, warm_up: Job, cap: int) -> tuple[float, int, str]:
+class Cost(NamedTuple):
+    own_seconds: float
+    seconds: float  # With the kernel's.
+    peak_bytes: int
+    error: str
+
+
+def _cost(job: Job, warm_up: Job, cap: int) -> Cost:
     warm_up()
     if cap:
         resource.setrlimit(resource.RLIMIT_AS, (status_bytes("VmSize") + cap,) * 2)
-    before, start, error = status_bytes("VmRSS"), time.process_time(), ""
+    resident, error = status_bytes("VmRSS"), ""
+    start = resource.getrusage(resource.RUSAGE_THREAD)
     try:
         job()
     except foveal.Error as failure:
         error = str(failure)
-    return time.process_time() - start, status_bytes("VmHWM") - before, error
+    end = resource.getrusage(resource.RUSAGE_THREAD)
+    own = end.ru_utime - start.ru_utime
+    return Cost(own, own + end.ru_stime - start.ru_stime, status_bytes("VmHWM") - resident, error)
 
 
-def cost(job: Job, warm_up: Job = int, cap: int = 0) -> tuple[float, int, str]:
-    """The CPU seconds, the peak bytes and the error of `job`, in a fresh process."""
+def cost(job: Job, warm_up: Job = int, cap: int = 0) -> Cost:
+    """In a fresh process."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(_cost, job, warm_up, cap).result()
+
+
+def median_cost(job: Job, warm_up: Job) -> Cost:
+    return sorted(cost(job, warm_up) for _ in range(3))[1]
 
 
 def saved(folder: Path, model: onnx.ModelProto) -> Path:
@@ -105,11 +118,16 @@ def growth(folder: Path) -> Findings:
         "a PNG of 9 megapixels": partial(photo, ".png"),
     }
     for title, job_at in cases.items():
-        usual, tenfold = (cost(job_at(scale), job_at(0.01)) for scale in (1, 10))
-        slower, larger = tenfold[0] / usual[0], tenfold[1] / usual[1]
-        error = usual[2] or tenfold[2]
-        line = f"ten times {title}: {slower:.1f}x the time, {larger:.1f}x the memory {error}"
-        yield line, max(slower, larger) <= MOST_GROWTH and not error
+        usual, tenfold = (median_cost(job_at(scale), job_at(0.01)) for scale in (1, 10))
+        slower = tenfold.own_seconds / usual.own_seconds
+        larger = tenfold.peak_bytes / usual.peak_bytes
+        error = usual.error or tenfold.error
+        # The kernel's time goes on new pages, whose price on a virtual machine varies tenfold.
+        yield (
+            f"ten times {title}: {slower:.1f}x the time ({tenfold.seconds / usual.seconds:.1f}x "
+            f"with the kernel's), {larger:.1f}x the memory {error}",
+            max(slower, larger) <= MOST_GROWTH and not error,
+        )
 
 
 def refusals(folder: Path) -> Findings:
@@ -128,7 +146,7 @@ def refusals(folder: Path) -> Findings:
     jobs: dict[str, Job] = {name: partial(first_run, path) for name, path in models.items()}
     jobs["pixels"] = partial(prepare_photo, folder / "vast.png")
     for name, job in jobs.items():
-        seconds, peak, error = cost(job, cap=MEMORY_CAP)
+        _, seconds, peak, error = cost(job, cap=MEMORY_CAP)
         line = f"past {name}: {seconds * 1e3:.0f} ms, {peak / 1e6:.0f} MB: {error[-70:]}"
         yield line, seconds < 1 and ("limit" in error or "at most" in error)
 
