@@ -187,8 +187,10 @@ std::vector<Value> Network::lower_graph(Mode mode, std::span<const Value> inputs
         transpose(cast(state[i], state_[i].type.dtype), inverse_permutation(state_[i].order)));
   }
   items.emplace_back(key);
-  for (const bool follows : starts_with_batch)
-    items.push_back(follows ? Item(inputs.front()) : Item());
+  for (const bool follows : starts_with_batch) {
+    Item& item = items.emplace_back();
+    if (follows) item = inputs.front();
+  }
   std::vector<Symbol> symbols(wanted.begin(), wanted.end());
   if (mode == Mode::training)
     symbols.insert(symbols.end(), new_statistics_.begin(), new_statistics_.end());
