@@ -4,6 +4,7 @@ import multiprocessing
 import resource
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -58,35 +59,31 @@ def prepare_photo(path: Path) -> None:
 
 
 class Cost(NamedTuple):
-    own_seconds: float
-    seconds: float  # With the kernel's.
+    seconds: float
     peak_bytes: int
     error: str
 
 
-def _cost(job: Job, warm_up: Job, cap: int) -> Cost:
+def _cost(job: Job, warm_up: Job, cap: int, turns: int) -> Cost:
     warm_up()
     if cap:
         resource.setrlimit(resource.RLIMIT_AS, (status_bytes("VmSize") + cap,) * 2)
-    resident, error = status_bytes("VmRSS"), ""
-    start = resource.getrusage(resource.RUSAGE_THREAD)
-    try:
-        job()
-    except foveal.Error as failure:
-        error = str(failure)
-    end = resource.getrusage(resource.RUSAGE_THREAD)
-    own = end.ru_utime - start.ru_utime
-    return Cost(own, own + end.ru_stime - start.ru_stime, status_bytes("VmHWM") - resident, error)
+    resident, costs = status_bytes("VmRSS"), []
+    for _ in range(turns):
+        start, error = time.thread_time(), ""
+        try:
+            job()
+        except foveal.Error as failure:
+            error = str(failure)
+        costs.append(Cost(time.thread_time() - start, status_bytes("VmHWM") - resident, error))
+    return costs[0]._replace(seconds=min(costs).seconds)
 
 
-def cost(job: Job, warm_up: Job = int, cap: int = 0) -> Cost:
-    """In a fresh process."""
+def cost(job: Job, warm_up: Job = int, cap: int = 0, turns: int = 1) -> Cost:
+    """In a fresh process: the first turn's memory, and the CPU time of the quickest turn, since on
+    a virtual machine the price of a new page varies tenfold."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(_cost, job, warm_up, cap).result()
-
-
-def median_cost(job: Job, warm_up: Job) -> Cost:
-    return sorted(cost(job, warm_up) for _ in range(3))[1]
+        return process.submit(_cost, job, warm_up, cap, turns).result()
 
 
 def saved(folder: Path, model: onnx.ModelProto) -> Path:
@@ -118,16 +115,11 @@ def growth(folder: Path) -> Findings:
         "a PNG of 9 megapixels": partial(photo, ".png"),
     }
     for title, job_at in cases.items():
-        usual, tenfold = (median_cost(job_at(scale), job_at(0.01)) for scale in (1, 10))
-        slower = tenfold.own_seconds / usual.own_seconds
-        larger = tenfold.peak_bytes / usual.peak_bytes
+        usual, tenfold = (cost(job_at(scale), job_at(0.01), turns=5) for scale in (1, 10))
+        slower, larger = tenfold.seconds / usual.seconds, tenfold.peak_bytes / usual.peak_bytes
         error = usual.error or tenfold.error
-        # The kernel's time goes on new pages, whose price on a virtual machine varies tenfold.
-        yield (
-            f"ten times {title}: {slower:.1f}x the time ({tenfold.seconds / usual.seconds:.1f}x "
-            f"with the kernel's), {larger:.1f}x the memory {error}",
-            max(slower, larger) <= MOST_GROWTH and not error,
-        )
+        line = f"ten times {title}: {slower:.1f}x the time, {larger:.1f}x the memory {error}"
+        yield line, max(slower, larger) <= MOST_GROWTH and not error
 
 
 def refusals(folder: Path) -> Findings:
@@ -146,7 +138,7 @@ def refusals(folder: Path) -> Findings:
     jobs: dict[str, Job] = {name: partial(first_run, path) for name, path in models.items()}
     jobs["pixels"] = partial(prepare_photo, folder / "vast.png")
     for name, job in jobs.items():
-        _, seconds, peak, error = cost(job, cap=MEMORY_CAP)
+        seconds, peak, error = cost(job, cap=MEMORY_CAP)
         line = f"past {name}: {seconds * 1e3:.0f} ms, {peak / 1e6:.0f} MB: {error[-70:]}"
         yield line, seconds < 1 and ("limit" in error or "at most" in error)
 
