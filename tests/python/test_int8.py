@@ -3,9 +3,7 @@
 import numpy as np
 import pytest
 from onnx import helper, numpy_helper
-from onnx_cases import run_onnx_runtime
-
-import foveal
+from onnx_cases import load, run, run_onnx_runtime
 
 
 class Quantized:
@@ -87,7 +85,7 @@ def built(graph, dtype):
 
 def check_against_floats(model):
     """The two may round a near tie differently."""
-    loaded = foveal.load(model.SerializeToString())
+    loaded = load(model)
     (actual,) = loaded.run({"x": IMAGE}).values()
     steps = np.abs(actual - run_onnx_runtime(model, {"x": IMAGE})[0]) / STEP
     assert steps.max() < 2.5
@@ -113,5 +111,5 @@ def test_a_bias_too_large_for_the_sums_saturates(bias):
 def test_a_product_that_is_not_quantized_again_gives_floats():
     g = Quantized(np.uint8)
     model = g.model(g.node("Sigmoid", g.conv(g.snapped("x"))))
-    (actual,) = foveal.load(model.SerializeToString()).run({"x": IMAGE}).values()
+    (actual,) = run(model, {"x": IMAGE})
     np.testing.assert_allclose(actual, run_onnx_runtime(model, {"x": IMAGE})[0], atol=1e-5)

@@ -13,7 +13,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper
-from onnx_cases import f32, i64, model_of, normal, parse
+from onnx_cases import f32, i64, load, model_of, normal, parse
 
 import foveal
 
@@ -84,10 +84,6 @@ def tangle(count=3000):
         for i in range(count)
     ]
     return model_of(nodes, {"t0": normal(4)}, [f"t{count}"]), None
-
-
-def load(model, **options):
-    return foveal.load(model.SerializeToString(), **options)
 
 
 def outline_of(case):

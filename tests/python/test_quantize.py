@@ -13,7 +13,7 @@ from PIL import Image
 import foveal
 from tools.accuracy import relative_l2
 from tools.photos import CAT, FACE, TEXT, photo_batch
-from tools.reference import open_session
+from tools.reference import onnxruntime, open_session
 
 NETWORK = """g(float[n, 3, 12, 12] x) => (float[n, 10] y) {
     [stem] a = Conv<pads = [1, 1, 1, 1]>(x, w1)
@@ -83,7 +83,7 @@ def test_onnx_runtime_keeps_it_in_8_bits_from_end_to_end(quantize, tmp_path):
     quantize(parse(NETWORK, **WEIGHTS), FEEDS)
     options = open_session(tmp_path / "small.onnx").get_session_options()
     options.optimized_model_filepath = str(tmp_path / "fused.onnx")
-    type(open_session(tmp_path / "small.onnx"))(tmp_path / "small.onnx", options)
+    onnxruntime.InferenceSession(tmp_path / "small.onnx", options)
     fused = operators(onnx.load(tmp_path / "fused.onnx"))
     assert (fused.count("QuantizeLinear"), fused.count("DequantizeLinear")) == (1, 0)
     assert {"QLinearConv", "QLinearAdd", "QLinearConcat", "QGemm"} <= set(fused)

@@ -1,8 +1,5 @@
 """Models that others trained and exported give the right answers."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import onnx
 import pytest
@@ -50,10 +47,8 @@ SIGMOID_ERROR = 2e-7
 
 
 @pytest.fixture
-def models():
-    if "FOVEAL_TEST_DATA" not in os.environ:
-        pytest.skip("FOVEAL_TEST_DATA is not set")
-    return Path(os.environ["FOVEAL_TEST_DATA"], "models")
+def models(test_data):
+    return test_data / "models"
 
 
 def test_every_model_is_covered(models):

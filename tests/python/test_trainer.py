@@ -3,7 +3,6 @@
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -416,7 +415,7 @@ trainer.save(folder / "tuned.onnx")
 """
 
 
-def test_a_run_that_is_killed_ends_with_the_same_bits(tmp_path: Path):
+def test_a_run_that_is_killed_ends_with_the_same_bits(tmp_path):
     onnx.save(cnn(dropout=0.2), tmp_path / "model.onnx")
 
     def start(name):
