@@ -37,6 +37,7 @@ def test_trained_models(test_data, tmp_path):
             for feed in feeds_for(path, model):
                 batch.add(model, feed)
                 expected.append((path.stem, model.run(feed).values()))
+    assert expected
     for (name, outputs), outcome in zip(expected, batch.run(), strict=True):
         assert outcome.status == 0
         for actual, wanted in zip(outcome.outputs, outputs, strict=True):

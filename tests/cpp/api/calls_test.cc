@@ -14,8 +14,6 @@ namespace {
 using Floats = std::vector<float>;
 using Extents = std::vector<int64_t>;
 
-Extents shape_of(const Value& value) { return {value.shape().begin(), value.shape().end()}; }
-
 TEST(Calls, InC) {
   std::array<float, 3> numbers{1, 2, 3};
   const int64_t extent = 3;

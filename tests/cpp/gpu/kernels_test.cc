@@ -72,7 +72,7 @@ TEST_F(GpuKernels, ALongSumTakesTwoPasses) {
   EXPECT_EQ(check(r, {reduce(Fn::add, ops::abs(r.input({70001})), {0}) / 3}), "reduce, reduce");
 }
 
-TEST_F(GpuKernels, AttentionSkipsBlocksOfMaskedKeys) {
+TEST_F(GpuKernels, AttentionSurvivesBlocksOfMaskedKeys) {
   traits.compute_units = 1;
   RandomProgram r(0);
   const Tensor mask = r.noise({37, 70});

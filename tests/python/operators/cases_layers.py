@@ -234,12 +234,16 @@ POOLS = (
     refuse("'size'", MAPS, size=(1, 2, 3)),
     refuse("'x'", X, size=2),
 )
+
+
+def l2_pool(x, mean=False, **window):
+    return np.sqrt(avg_pool(x * x, **window)) if mean else pool("LpPool", x, **window)
+
+
 for name, oracle in {
     "max_pool": lambda x, **window: pool("MaxPool", x, **window),
     "avg_pool": avg_pool,
-    "l2_pool": lambda x, mean=False, **window: (
-        np.sqrt(avg_pool(x * x, **window)) if mean else pool("LpPool", x, **window)
-    ),
+    "l2_pool": l2_pool,
 }.items():
     table(
         name,
@@ -249,7 +253,7 @@ for name, oracle in {
         call(BYTE_MAPS, size=3, **QUANTIZED),
         **BATCH,
     )
-table("l2_pool", oracle, call(MAPS, size=3, pads=1, mean=True), **BATCH)
+table("l2_pool", l2_pool, call(MAPS, size=3, pads=1, mean=True), **BATCH)
 table("avg_pool", avg_pool, call(MAPS, size=3, pads=1, count_padding=True), **BATCH)
 table(
     "max_pool",

@@ -20,7 +20,6 @@ mock_cuda::Position mock_position;
 #define __syncthreads mock_position.barrier
 #define __global__
 #define __device__
-#define __forceinline__ inline
 #define __launch_bounds__(threads)
 #define __shared__ static  // Blocks run one at a time.
 #define __align__(bytes) __attribute__((aligned(bytes)))
@@ -44,14 +43,7 @@ MOCK_VECTORS(int, int);
 MOCK_VECTORS(uint, unsigned);
 inline float4 make_float4(float x, float y, float z, float w) { return {x, y, z, w}; }
 
-inline float __uint_as_float(unsigned a) { return std::bit_cast<float>(a); }
 inline float __int_as_float(int a) { return std::bit_cast<float>(a); }
-inline unsigned __float_as_uint(float a) { return std::bit_cast<unsigned>(a); }
-inline int __float_as_int(float a) { return std::bit_cast<int>(a); }
-inline double __longlong_as_double(long long a) { return std::bit_cast<double>(a); }
-inline long long __double_as_longlong(double a) { return std::bit_cast<long long>(a); }
-inline float rsqrtf(float a) { return 1 / sqrtf(a); }
-inline double rsqrt(double a) { return 1 / sqrt(a); }
 
 template <class T>
 T atomicExch(T* place, decltype(+*place) value) {

@@ -120,7 +120,7 @@ CUresult destroy(auto* handle) {
 
 bool has_context() { return pushed_contexts > 0; }
 bool is_on_device(const void* start, size_t bytes) { return state.device.holds(start, bytes); }
-void count(const std::string& event, int times) { state.counts[event] += times; }
+void count(const std::string& event) { ++state.counts[event]; }
 
 void enqueue(CUstream stream, std::function<void()> work) {
   stream = resolved(stream);

@@ -224,10 +224,7 @@ nvrtcResult nvrtcDestroyProgram(nvrtcProgram* program) {
   delete *program;
   return NVRTC_SUCCESS;
 }
-nvrtcResult nvrtcCompileProgram(nvrtcProgram, int, const char* const*) {
-  count("compilations");
-  return NVRTC_SUCCESS;
-}
+nvrtcResult nvrtcCompileProgram(nvrtcProgram, int, const char* const*) { return NVRTC_SUCCESS; }
 nvrtcResult nvrtcGetCUBINSize(nvrtcProgram program, size_t* bytes) {
   *bytes = program->image.size();
   return NVRTC_SUCCESS;

@@ -29,7 +29,7 @@ bool has_context();
 /// Whether the bytes lie in one allocation of the device.
 bool is_on_device(const void* start, size_t bytes);
 /// Adds to what `mock_cuda_count` reports.
-void count(const std::string& event, int times = 1);
+void count(const std::string& event);
 /// Queues work, or records it if the stream is being captured.
 void enqueue(CUstream stream, std::function<void()> work);
 
